@@ -1,0 +1,58 @@
+"""`eyetoeye stimuli`: write a generated set's images to a folder."""
+
+import csv
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ml.errors import RefusedError
+
+
+def stimuli(
+    name: Annotated[str, typer.Argument(metavar="SET", help="The stimulus set, such as polygons.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
+    per_category: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1_000_000, help="Images per category and condition.")
+    ] = 10,
+    condition: Annotated[
+        list[str] | None,
+        typer.Option(metavar="C", help="Repeat it for several conditions.", show_default="the training condition"),
+    ] = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="PX", help="Width and height.", show_default="the set's own")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same images.")] = 0,
+    jitter: Annotated[bool, typer.Option(help="Place and scale each shape at random.")] = True,
+) -> None:
+    """Write a stimulus set's images as PNG files, with manifest.csv (file, category, condition)."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from ml.stimuli.catalogue import open_set
+    from ml.stimuli.pixels import to_png
+
+    images = open_set(name, seed=seed, size_px=size, jitter=jitter)
+    conditions = list(dict.fromkeys(condition or images.conditions[:1]))
+    for wanted in conditions:
+        if wanted not in images.conditions:
+            raise RefusedError(f"{name} has no condition {wanted!r}. Choose from {', '.join(images.conditions)}.")
+
+    total = len(conditions) * len(images.categories) * per_category
+    items = (
+        (kind, label, index) for kind in conditions for label in images.categories for index in range(per_category)
+    )
+    console = Console(stderr=True)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with (out / "manifest.csv").open("w", newline="", encoding="utf-8") as file:
+            manifest = csv.writer(file, lineterminator="\n")
+            manifest.writerow(["file", "category", "condition"])
+            for kind, label, index in track(items, "Drawing", total, console=console, disable=not console.is_terminal):
+                pixels = images.draw("training" if kind == images.conditions[0] else "test", label, kind, index)
+                file_name = f"{label}_{kind}_{index:05}.png"
+                (out / file_name).write_bytes(to_png(pixels))
+                manifest.writerow([file_name, label, kind])
+    except OSError as error:
+        raise RefusedError(f"Cannot write to {out}: {error.strerror}.") from error
+    typer.echo(f"Wrote {total:,} images and manifest.csv to {out}")
