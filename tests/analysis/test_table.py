@@ -1,0 +1,93 @@
+import csv
+import io
+
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.analysis import table
+from app.analysis.table import LINE, read_table
+from ml.errors import RefusedError
+
+WANTED = ("participant", "response")
+ROWS = [("007", "NA"), ("p2", None)]
+
+
+def workbook(**sheets):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        for name, cells in sheets.items():
+            sheet = book.add_worksheet(name)
+            for place, row in cells.items():
+                sheet.write_row(place, row)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("participant,response\n007,NA\np2,\n", [2, 3]),
+        ("\ufeffParticipant;RESPONSE\r\n007;NA\r\np2;\r\n", [2, 3]),
+        ("participant\tresponse\r007\tNA\rp2\t", [2, 3]),
+        ("Pilot, day 1, room 2\n\nparticipant;response\n;\n007;NA\n\np2;\n", [5, 7]),
+        ('sep=,\n participant , response,\n007, "NA",\np2,,\n', [3, 4]),
+        ("participant,response\n007,NA\n\ufeffparticipant,response\np2,\n", [2, 4]),
+        ('participant,response,note\n007,NA,"two\nlines"\np2,\n', [2, 4]),
+    ],
+)
+def test_files_as_people_save_them_read_like_the_clean_one(text, lines):
+    frame = read_table(text.encode(), "trials.csv", WANTED)
+    assert frame.select(WANTED).rows() == ROWS
+    assert frame[LINE].to_list() == lines
+
+
+def test_a_workbook_keeps_text_and_row_numbers():
+    cells = {"B3": ["Pilot"], "B5": ["Participant", "Response"], "B6": ["007", "NA"], "B8": [12, 0.5]}
+    frame = read_table(workbook(notes={"A1": ["About"]}, data=cells), "trials.XLSX", WANTED)
+    assert frame.rows() == [("007", "NA", 6), ("12", "0.5", 8)]
+
+
+def test_the_header_is_found_with_no_names_to_look_for():
+    frame = read_table(b"Pilot\nWho;Key.resp;RT\na;b;0,5\n", "trials.csv")
+    assert frame.columns == ["Who", "Key.resp", "RT", LINE]
+
+
+@pytest.mark.parametrize(
+    ("data", "name", "cause"),
+    [
+        (b"", "a.csv", "is empty"),
+        (b"participant,answer\n1,2\n", "a.csv", "no column named response. Its columns are: participant, answer"),
+        (b"participant,response,Response\n", "a.csv", "two columns named response"),
+        (b"participant,response\n1,2,3\n", "a.csv", "line 2: 3 cells"),
+        (b"participant,response\n1,2\n1", "a.csv", "line 3: 1 cells"),
+        (b'participant,response\n1,"2\n1,3\n', "a.csv", "line 2: the quotation marks"),
+        ("participant,response\né,2\n".encode("cp1252"), "a.csv", "not UTF-8"),
+        ("participant,response\n1,2\n".encode("utf-16"), "a.csv", "not UTF-8"),
+        (b"participant,response\n", "a.xlsx", "cannot be opened"),
+        (b"", "a.xls", "not a CSV, TSV or xlsx"),
+        (workbook(a={"A1": WANTED}, b={"A1": WANTED}), "a.xlsx", "sheets a, b"),
+        (workbook(a={"A1": WANTED, "XFD1000000": ["x"]}), "a.xlsx", "stray cells"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_name_the_cause(data, name, cause):
+    with pytest.raises(RefusedError, match=cause):
+        read_table(data, name, WANTED)
+
+
+def test_too_many_rows_are_refused(monkeypatch):
+    monkeypatch.setattr(table, "MAX_ROWS", 2)
+    with pytest.raises(RefusedError, match="limit of 2 rows"):
+        read_table(b"participant,response\n" + b"1,2\n" * 3, "a.csv", WANTED)
+
+
+CELL = st.text('ab07é,;\t"\n ', min_size=1, max_size=6).map(str.strip).filter(bool)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(CELL, CELL), max_size=5), st.sampled_from(",;\t"))
+def test_whatever_is_written_is_read_back(rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([WANTED, *rows])
+    assert read_table(text.getvalue().encode(), "a.csv", WANTED).drop(LINE).rows() == rows
