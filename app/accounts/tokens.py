@@ -1,0 +1,89 @@
+"""Logins, API tokens and the set-up link: random secrets, stored as hashes."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from app.accounts.passwords import has_accounts
+from app.accounts.tables import accounts, tokens
+from app.database.schema import now
+from app.errors import ForbiddenError, NotFoundError
+
+Purpose = Literal["login", "api", "setup"]
+LIFETIMES: dict[Purpose, timedelta] = {"login": timedelta(days=14), "setup": timedelta(days=1)}
+
+
+class Account(NamedTuple):
+    id: int
+    name: str
+    read_only: bool
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def secret_hash(secret: str) -> str:
+    # 256 random bits cannot be guessed, so a fast hash is enough.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def issue_token(
+    connection: sa.Connection, purpose: Purpose, account_id: int | None, label: str = "", *, read_only: bool = False
+) -> str:
+    secret = new_secret()
+    expires_at = now() + LIFETIMES[purpose] if purpose in LIFETIMES else None
+    connection.execute(tokens.delete().where(tokens.c.expires_at < now()))
+    connection.execute(
+        tokens.insert().values(
+            hash=secret_hash(secret),
+            purpose=purpose,
+            account_id=account_id,
+            label=label,
+            read_only=read_only,
+            expires_at=expires_at,
+        )
+    )
+    return secret
+
+
+def _valid(purpose: Purpose, secret: str) -> sa.ColumnElement[bool]:
+    unexpired = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now())
+    return sa.and_(tokens.c.hash == secret_hash(secret), tokens.c.purpose == purpose, unexpired)
+
+
+def account_of(connection: sa.Connection, purpose: Purpose, secret: str) -> Account | None:
+    query = sa.select(accounts.c.id, accounts.c.name, tokens.c.read_only).join(tokens).where(_valid(purpose, secret))
+    row = connection.execute(query).first()
+    return Account(*row) if row else None
+
+
+def end_login(connection: sa.Connection, secret: str) -> None:
+    connection.execute(tokens.delete().where(_valid("login", secret)))
+
+
+def setup_path(connection: sa.Connection) -> str | None:
+    """A link that creates the first account, while there is none."""
+    return None if has_accounts(connection) else f"/setup?token={issue_token(connection, 'setup', None)}"
+
+
+def check_setup_token(connection: sa.Connection, secret: str) -> None:
+    if connection.scalar(sa.select(tokens.c.id).where(_valid("setup", secret))) is None:
+        raise ForbiddenError(
+            "This set-up link has been used or has expired. Log in, or restart the server for a new link."
+        )
+
+
+def api_tokens(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
+    query = sa.select(tokens.c.id, accounts.c.name, tokens.c.label, tokens.c.read_only, tokens.c.created_at)
+    return list(connection.execute(query.join(accounts).where(tokens.c.purpose == "api", *where).order_by(tokens.c.id)))
+
+
+def revoke_token(connection: sa.Connection, token_id: int, *where: sa.ColumnElement[bool]) -> None:
+    if not connection.execute(
+        tokens.delete().where(tokens.c.id == token_id, tokens.c.purpose == "api", *where)
+    ).rowcount:
+        raise NotFoundError(f"There is no API token {token_id}.")

@@ -1,0 +1,34 @@
+"""The `eyetoeye` command. Each command imports its libraries when it runs, so that --help is quick."""
+
+import sys
+
+import typer
+
+from app.cli import serve, study, user
+from app.cli.analyse import analyse
+from app.cli.export import export
+from app.cli.simulate import simulate
+from app.cli.stimuli import stimuli
+from app.cli.train import train
+from ml.errors import RefusedError
+
+cli = typer.Typer(
+    help="Run one visual categorisation study on people and on neural networks, and see where they differ.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (serve.demo, serve.serve, serve.worker, train, simulate, stimuli, analyse, export):
+    cli.command()(command)
+cli.add_typer(study.commands, name="study")
+cli.add_typer(user.commands, name="user")
+
+
+def main() -> None:
+    try:
+        cli()
+    except RefusedError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")

@@ -1,0 +1,60 @@
+"""`eyetoeye demo`, `serve` and `worker`: the commands that keep running."""
+
+from typing import Annotated
+
+import typer
+
+from app.cli.common import COMMAND_LINE, connect
+
+Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+
+
+def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Set up the polygon study, start the server and a worker, and queue VGG-16."""
+    from app.runs.queue import queue_planned
+    from app.studies.changes import save_study, set_status
+    from app.studies.definition import builtin
+    from app.studies.study import latest_studies
+    from app.web.process import listen, run_server
+
+    listener = listen(host, port)
+    settings, database = connect()
+    definition = builtin("polygons")
+    with database.read() as connection:
+        study = next((each for each in latest_studies(connection) if each.name == definition.name), None)
+    if study is None:
+        study = save_study(database, definition, by=COMMAND_LINE)
+        with database.write() as connection:
+            set_status(connection, study, "open", by=COMMAND_LINE)
+    queue_planned(settings, database, study, by=COMMAND_LINE)
+    links = {
+        "Take the study": f"/s/{study.name}",
+        "Watch training": f"{study.path}/runs",
+        "Results": f"{study.path}/results",
+    }
+    run_server(settings, database, listener, with_worker=True, links=links)
+
+
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave training to `eyetoeye worker`.")] = False,
+) -> None:
+    """Serve the studies, the dashboard and the API, with one local worker."""
+    from app.web.process import listen, run_server
+
+    listener = listen(host, port)
+    run_server(*connect(), listener, with_worker=not no_worker, links={})
+
+
+def worker(
+    attached: Annotated[bool, typer.Option("--attached", hidden=True, help="End when standard input closes.")] = False,
+) -> None:
+    """Train the networks that are queued, on the GPU where there is one."""
+    from app.runs.process import prepare_process
+
+    prepare_process(attached=attached)
+    from app.runs.worker import run_worker
+
+    run_worker(*connect())

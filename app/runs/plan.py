@@ -1,0 +1,70 @@
+"""What a network is asked to do in a study: its training recipe, and how it meets the stimuli."""
+
+from dataclasses import fields
+from pathlib import PurePath
+from typing import Any, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+
+from app.errors import field_problems
+from app.studies.section import CONFIG, Name
+from ml.errors import RefusedError
+from ml.recipe import Recipe
+
+# Analysis tells people from networks by these group names.
+RESERVED_LABELS = ("humans", "simulated", "previews")
+
+Task = Literal["train", "matched", "participant"]
+
+
+@dataclass(frozen=True, config={**CONFIG, "use_attribute_docstrings": False})
+class NetworkPlan(Recipe):
+    # "train" follows the recipe. The other two learn a read-out one trial at a time: "matched" from each participant's
+    # own sequence, "participant" by taking the protocol itself.
+    task: Task = "train"
+    # The name that its seeds share in results.
+    label: Name | None = None
+    # Seeds `seed`, `seed + 1` and so on: one run each.
+    seed: int = Field(0, ge=0, lt=2**30)
+    seeds: int = Field(1, ge=1, le=100)
+    # Train on all of the set's categories. The network still chooses among those that people learn.
+    all_categories: bool = False
+    # Further held-out images of each category in each condition, beside those that people see.
+    extended_images_per_cell: int = Field(20, ge=0, le=1000)
+
+    def __post_init__(self) -> None:
+        try:
+            super().__post_init__()
+        except RefusedError as error:
+            # As a ValueError, pydantic adds where in the study file this is.
+            raise ValueError(str(error)) from None
+        if self.default_label.casefold() in RESERVED_LABELS or (self.label or "").casefold() in RESERVED_LABELS:
+            raise ValueError(f"label cannot be any of {', '.join(RESERVED_LABELS)}.")
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+
+    @property
+    def default_label(self) -> str:
+        traits = {
+            "scratch": self.weights == "scratch",
+            PurePath(self.weights).stem.replace("|", " "): self.weights_file is not None,
+            "read-out": self.mode == "read-out" and self.task == "train",
+            "all categories": self.all_categories and self.task == "train",
+            "matched": self.task == "matched",
+            "as participant": self.task == "participant",
+        }
+        shown = ", ".join(trait for trait, applies in traits.items() if applies)
+        return f"{self.network} ({shown})" if shown else self.network
+
+
+_PLAN = TypeAdapter(NetworkPlan)
+
+
+def plan_from(values: dict[str, Any]) -> NetworkPlan:
+    try:
+        return _PLAN.validate_python(values)
+    except ValidationError as error:
+        raise RefusedError("\n".join(field_problems(error))) from None

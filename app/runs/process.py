@@ -1,0 +1,51 @@
+"""The worker as an operating-system process. Nothing here loads torch."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+RESTART_DELAY_S = 3
+
+
+@contextmanager
+def local_worker() -> Iterator[None]:
+    """Keep one worker running for as long as the block lasts, restarting it if it is killed."""
+    stopping = threading.Event()
+    # The worker reads this pipe and ends when it closes, which happens even if this process is killed.
+    watched, held = os.pipe()
+    # -P keeps a folder called `app` in the working directory from being imported in place of ours.
+    command = [sys.executable, "-P", "-m", "app.cli", "worker", "--attached"]
+
+    def keep_running() -> None:
+        while not stopping.is_set():
+            # In a session of its own, so that Ctrl+C reaches only this process.
+            subprocess.run(command, stdin=watched, start_new_session=True, check=False)
+            stopping.wait(RESTART_DELAY_S)
+
+    supervisor = threading.Thread(target=keep_running, daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        os.close(held)
+        supervisor.join()
+        os.close(watched)
+
+
+def prepare_process(*, attached: bool) -> None:
+    """Call before any thread is started: on Linux, a thread takes its priority from the one that starts it."""
+    if sys.platform != "win32":
+        # Participants' requests come first.
+        os.nice(19)
+    if attached:
+        threading.Thread(target=_end_with_input, daemon=True).start()
+
+
+def _end_with_input() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    # At once: a run is safe at any moment, and resumes from its last checkpoint.
+    os._exit(0)

@@ -1,0 +1,41 @@
+import sqlalchemy as sa
+
+from app.database.schema import Moment, metadata, now, owned_by
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    owned_by("study_id", "studies.id", index=True),
+    # The group of the observers that it makes.
+    sa.Column("label", sa.Text, nullable=False),
+    sa.Column("seed", sa.Integer, nullable=False),
+    # A NetworkPlan.
+    sa.Column("plan", sa.JSON, nullable=False),
+    # "queued", "running", "done", "failed" or "cancelled".
+    sa.Column("status", sa.Text, nullable=False),
+    # Names the job and its folder. Unlike the id, it is unique across databases that share a folder.
+    sa.Column("key", sa.Text, nullable=False, unique=True),
+    # The worker that may write to this row.
+    sa.Column("worker_id", sa.Text),
+    sa.Column("progress", sa.JSON, nullable=False, default={}),
+    # One record for each check on held-out images.
+    sa.Column("checks", sa.JSON, nullable=False, default=[]),
+    # Device, weights, library versions and why training stopped.
+    sa.Column("record", sa.JSON, nullable=False, default={}),
+    sa.Column("error", sa.Text),
+    sa.Column("created_at", Moment, nullable=False, default=now),
+    sa.Column("started_at", Moment),
+    sa.Column("finished_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("host", sa.Text, nullable=False),
+    sa.Column("device", sa.Text, nullable=False),
+    # Seconds since 1970 by the database's clock, the one clock that all workers share.
+    sa.Column("heartbeat_s", sa.Float, nullable=False),
+)

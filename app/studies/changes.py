@@ -1,0 +1,126 @@
+"""Adding and changing studies. What people saw never changes under their data: that makes a new version."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.database.connection import Database, insert_new
+from app.database.tables import observers
+from app.errors import ConflictError
+from app.participants.exclusions import apply_exclusions
+from app.runs.tables import runs
+from app.studies.definition import Definition
+from app.studies.stimuli import Stimulus, draw_for_people, open_stimuli, resolve, stored_stimuli
+from app.studies.study import Status, Study, select_studies, study_by_id
+from app.studies.tables import images, stimuli, studies, study_changes
+
+REHEARSALS = ("preview", "simulated")
+
+
+def save_study(database: Database, definition: Definition, *, by: str, replace: bool = True) -> Study:
+    """Add a study, or update the one of that name."""
+    source = open_stimuli(database, definition.stimuli)
+    definition = resolve(definition, source)
+    drawn = draw_for_people(definition, source)
+    with database.write() as connection:
+        lock_study(connection, definition.name)
+        versions = select_studies(connection, studies.c.name == definition.name)
+        if not versions:
+            return _add_version(connection, definition, 1, source.variant, drawn, by)
+        old = versions[-1]
+        if not replace:
+            raise ConflictError(f"name: There is already a study called {old.name!r}")
+        changes = list(_differences(old.definition.model_dump(mode="json"), definition.model_dump(mode="json")))
+        if _shown(old.definition) != _shown(definition):
+            if is_frozen(connection, old) or _outdates_runs(connection, old, definition, drawn):
+                set_status(connection, old, "closed", by=by)
+                study = _add_version(connection, definition, old.version + 1, source.variant, drawn, by)
+                return _log_all(connection, study, by, changes)
+            # Rehearsals of the old protocol cannot be resumed or analysed under the new one.
+            connection.execute(
+                observers.delete().where(observers.c.study_id == old.id, observers.c.source.in_(REHEARSALS))
+            )
+            connection.execute(stimuli.delete().where(stimuli.c.study_id == old.id))
+            _store_images(connection, old.id, drawn)
+        values = {"definition": definition.model_dump_json(), "variant": source.variant}
+        connection.execute(studies.update().where(studies.c.id == old.id).values(values))
+        study = study_by_id(connection, old.id)
+        apply_exclusions(connection, study)
+        return _log_all(connection, study, by, changes)
+
+
+def set_status(connection: sa.Connection, study: Study, status: Status, *, by: str) -> None:
+    if status == study.status:
+        return
+    if not study.latest:
+        raise ConflictError(f"Version {study.version} has been replaced by a later one, and stays closed.")
+    connection.execute(studies.update().where(studies.c.id == study.id).values(status=status))
+    log_change(connection, study.id, by, f"Status: {study.status} → {status}")
+
+
+def lock_study(connection: sa.Connection, name: str) -> None:
+    """Take turns with everyone else who enrols in or changes this study. On SQLite, writers already do."""
+    first_version = sa.select(studies.c.id).where(studies.c.name == name, studies.c.version == 1)
+    connection.execute(first_version.with_for_update(key_share=True))
+
+
+def is_frozen(connection: sa.Connection, study: Study) -> bool:
+    """From the moment a real participant enrols, since their browser may already hold the first block."""
+    real = sa.exists().where(observers.c.study_id == study.id, observers.c.source.in_(("collected", "imported")))
+    return bool(connection.scalar(sa.select(real)))
+
+
+def log_change(connection: sa.Connection, study_id: int, by: str, change: str) -> None:
+    connection.execute(study_changes.insert().values(study_id=study_id, by=by, change=change))
+
+
+def _shown(definition: Definition) -> dict[str, Any]:
+    return definition.model_dump(include={"stimuli", "protocol"})
+
+
+def _outdates_runs(connection: sa.Connection, old: Study, new: Definition, drawn: list[tuple[Stimulus, bytes]]) -> bool:
+    """Networks care about the images and, as matched learners, the blocks; not about timings or labels."""
+    unchanged = (
+        old.definition.stimuli == new.stimuli
+        and old.definition.protocol.training == new.protocol.training
+        and stored_stimuli(connection, old.id) == [stimulus for stimulus, _ in drawn]
+    )
+    useful = sa.exists().where(runs.c.study_id == old.id, runs.c.status.in_(("queued", "running", "done")))
+    return not unchanged and bool(connection.scalar(sa.select(useful)))
+
+
+def _add_version(
+    connection: sa.Connection,
+    definition: Definition,
+    version: int,
+    variant: str,
+    drawn: list[tuple[Stimulus, bytes]],
+    by: str,
+) -> Study:
+    row = studies.insert().values(
+        name=definition.name, version=version, status="draft", definition=definition.model_dump_json(), variant=variant
+    )
+    study_id = connection.execute(row.returning(studies.c.id)).scalar_one()
+    _store_images(connection, study_id, drawn)
+    log_change(connection, study_id, by, f"Created version {version}")
+    return study_by_id(connection, study_id)
+
+
+def _store_images(connection: sa.Connection, study_id: int, drawn: list[tuple[Stimulus, bytes]]) -> None:
+    connection.execute(insert_new(connection, images), [{"hash": each.hash, "png": png} for each, png in drawn])
+    connection.execute(stimuli.insert(), [{"study_id": study_id, **each._asdict()} for each, _ in drawn])
+
+
+def _log_all(connection: sa.Connection, study: Study, by: str, changes: list[str]) -> Study:
+    for change in changes:
+        log_change(connection, study.id, by, change)
+    return study
+
+
+def _differences(old: Any, new: Any, field: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), f"{field}.{key}".removeprefix("."))
+    elif old != new:
+        yield f"{field}: {old!r} → {new!r}"

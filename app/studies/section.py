@@ -1,0 +1,29 @@
+"""What the sections of a study file share."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+
+CONFIG = ConfigDict(
+    extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, use_attribute_docstrings=True
+)
+
+
+class Section(BaseModel):
+    model_config = CONFIG
+
+
+def _printable(text: str) -> str:
+    if "|" in text or not text.isprintable():
+        raise ValueError("A name cannot hold | or control characters")
+    return text
+
+
+def distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    if repeated := sorted({name for name in names if names.count(name) > 1}):
+        raise ValueError(f"Listed more than once: {', '.join(repeated)}")
+    return names
+
+
+# A category, a condition or a label. Trials list their choices with | between them.
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80), AfterValidator(_printable)]

@@ -1,0 +1,81 @@
+"""Stored studies, and finding them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from app.errors import NotFoundError
+from app.studies.definition import Definition
+from app.studies.tables import studies
+
+# In a draft only experimenters can take the study. In preview anyone with the link can, and nobody counts.
+Status = Literal["draft", "preview", "open", "closed"]
+
+
+@dataclass(frozen=True)
+class Study:
+    id: int
+    version: int
+    latest: bool
+    status: Status
+    definition: Definition
+    variant: str
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def ref(self) -> str:
+        """What `find_study` takes: the name for the latest version, `name@2` for an earlier one."""
+        return self.name if self.latest else f"{self.name}@{self.version}"
+
+    @property
+    def path(self) -> str:
+        return f"/studies/{self.ref}"
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.definition.stimuli.categories
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return self.definition.stimuli.conditions
+
+
+_later = studies.alias("later")
+_LATEST = ~sa.exists().where(_later.c.name == studies.c.name, _later.c.version > studies.c.version)
+_SELECT = sa.select(studies, _LATEST.label("latest"))
+
+
+@lru_cache(maxsize=256)
+def _parse(definition: str) -> Definition:
+    return Definition.model_validate_json(definition)
+
+
+def _study(row: sa.Row[Any]) -> Study:
+    return Study(row.id, row.version, row.latest, row.status, _parse(row.definition), row.variant)
+
+
+def select_studies(connection: sa.Connection, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Study]:
+    return [_study(row) for row in connection.execute(_SELECT.where(*where).order_by(studies.c.id).limit(limit))]
+
+
+def latest_studies(connection: sa.Connection) -> list[Study]:
+    return select_studies(connection, _LATEST)
+
+
+def study_by_id(connection: sa.Connection, study_id: int) -> Study:
+    return select_studies(connection, studies.c.id == study_id)[0]
+
+
+def find_study(connection: sa.Connection, ref: str) -> Study:
+    name, _, version = ref.partition("@")
+    wanted = sa.cast(studies.c.version, sa.Text) == version if version else _LATEST
+    # PostgreSQL refuses a NUL in text, even in a comparison.
+    found = select_studies(connection, studies.c.name == name, wanted) if ref.isprintable() else []
+    if not found:
+        raise NotFoundError(f"There is no study called {ref!r}.")
+    return found[0]

@@ -1,0 +1,79 @@
+"""What a route can ask for in its signature."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Depends, Path, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.datastructures import FormData
+
+from app.accounts.tokens import Account, account_of
+from app.database.connection import Database
+from app.database.schema import MAX_ID
+from app.errors import ForbiddenError, NotLoggedInError
+from app.settings import Settings
+from app.studies.study import Study, find_study
+from app.web.guard import SAFE_METHODS
+
+LOGIN_COOKIE = "eyetoeye_login"
+
+RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
+
+
+# These two are async so that they cost no trip to a thread.
+async def _database(request: Request) -> Database:
+    database: Database = request.app.state.database
+    return database
+
+
+async def _settings(request: Request) -> Settings:
+    settings: Settings = request.app.state.settings
+    return settings
+
+
+Db = Annotated[Database, Depends(_database)]
+Config = Annotated[Settings, Depends(_settings)]
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def optional_login(request: Request, database: Db, bearer: _Bearer) -> Account | None:
+    with database.read() as connection:
+        if bearer:
+            account = account_of(connection, "api", bearer.credentials)
+        else:
+            account = account_of(connection, "login", request.cookies.get(LOGIN_COOKIE, ""))
+    request.state.account = account
+    return account
+
+
+MaybeLogin = Annotated[Account | None, Depends(optional_login)]
+
+
+async def require_login(request: Request, account: MaybeLogin) -> Account:
+    if account is None:
+        raise NotLoggedInError("Log in, or send an API token as `Authorization: Bearer TOKEN`.")
+    if account.read_only and request.method not in SAFE_METHODS:
+        raise ForbiddenError("This token is read-only.")
+    return account
+
+
+Login = Annotated[Account, Depends(require_login)]
+
+
+def _study(ref: str, database: Db, _: Login) -> Study:
+    with database.read() as connection:
+        return find_study(connection, ref)
+
+
+# For routes under /studies/{ref}.
+CurrentStudy = Annotated[Study, Depends(_study)]
+
+
+async def _form(request: Request, _: Login) -> AsyncIterator[FormData]:
+    async with request.form(max_files=200) as form:
+        yield form
+
+
+# FastAPI reads declared form fields before any dependency, so a stranger could fill the disk through a route that
+# takes large uploads. This reads the body only after the login has been checked.
+PostedForm = Annotated[FormData, Depends(_form)]

@@ -1,0 +1,47 @@
+"""The server as a process: its socket, its local worker and the links that it prints."""
+
+import socket
+from contextlib import nullcontext
+
+import uvicorn
+
+from app.accounts.tokens import setup_path
+from app.database.connection import Database
+from app.runs.process import local_worker
+from app.settings import Settings
+from app.web.server import create_app
+from ml.errors import RefusedError
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Done first, so that a taken port is reported before anything is set up."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise RefusedError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port or --host.") from None
+
+
+def run_server(
+    settings: Settings, database: Database, listener: socket.socket, *, with_worker: bool, links: dict[str, str]
+) -> None:
+    # The access log is off because it would hold IP addresses and recruiters' ids.
+    config = uvicorn.Config(
+        create_app(settings, database),
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        timeout_keep_alive=30,
+        timeout_graceful_shutdown=5,
+        ws="none",
+    )
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    base_url = (settings.public_url or f"http://{host}:{port}").rstrip("/")
+    with database.write() as connection:
+        setup = setup_path(connection)
+    links = {**({"Create your account": setup} if setup else {}), "Dashboard": "/", **links}
+    print(f"eyetoeye is running, with its data in {settings.data_dir}. Ctrl+C stops it.\n")
+    print("\n".join(f"  {label:<21}{base_url}{path}" for label, path in links.items()), end="\n\n", flush=True)
+    with local_worker() if with_worker else nullcontext():
+        uvicorn.Server(config).run([listener])
