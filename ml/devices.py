@@ -1,0 +1,70 @@
+"""Where a network runs, and in what precision."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+
+import torch
+
+from ml.errors import RefusedError
+
+# Large tensors come fresh from the kernel at every step. On Linux, huge pages save most of their page faults. torch
+# reads this once, at its first allocation.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# cuBLAS repeats its results only with a fixed workspace.
+os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str
+    precision: torch.dtype = torch.float32
+
+    @property
+    def layout(self) -> torch.memory_format:
+        return torch.contiguous_format if self.kind == "mps" else torch.channels_last
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return nullcontext() if self.precision == torch.float32 else torch.autocast(self.kind, self.precision)
+
+    def send(self, tensor: torch.Tensor) -> torch.Tensor:
+        """On CUDA the copy is queued, so the host does not wait for the previous step."""
+        if self.kind == "cuda":
+            return tensor.pin_memory().to("cuda", non_blocking=True)
+        return tensor.to(self.kind)
+
+    def describe(self) -> str:
+        if self.kind == "cuda":
+            return torch.cuda.get_device_name()
+        if self.kind == "mps":
+            return "Apple GPU"
+        return f"CPU ({torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads)"
+
+
+def best_device() -> Device:
+    """CUDA, else Apple's MPS, else the CPU; in 16 bits only where the hardware has instructions for them."""
+    if torch.cuda.is_available():
+        torch.backends.cudnn.benchmark = False
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        return Device("cuda", torch.bfloat16 if torch.cuda.get_device_capability() >= (8, 0) else torch.float16)
+    if torch.backends.mps.is_available():
+        return Device("mps")
+    # oneDNN also accepts bfloat16 on older AVX-512 processors, but emulates it there, more slowly than float32.
+    fast_bfloat16 = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()  # type: ignore[no-untyped-call]
+    return Device("cpu", torch.bfloat16 if fast_bfloat16 else torch.float32)
+
+
+@contextmanager
+def explaining_memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Only CUDA has an exception class for this; the CPU and MPS allocators say it in words.
+        phrases = ("out of memory", "not enough memory", "can't allocate memory", os.strerror(errno.ENOMEM).lower())
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or any(p in str(error).lower() for p in phrases):
+            raise RefusedError(
+                "The device ran out of memory. Use a smaller batch size, a smaller network or the read-out mode."
+            ) from error
+        raise

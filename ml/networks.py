@@ -1,0 +1,153 @@
+"""A network as an observer: pixels in, answers out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ml.backbones import Preprocessing, build_backbone
+from ml.batches import stack_images
+from ml.devices import Device, best_device, explaining_memory_errors
+from ml.errors import RefusedError
+from ml.recipe import Recipe
+from ml.stimuli.pixels import Pixels
+from ml.tensor_files import read_tensors, write_tensors
+from ml.weights import load_strictly, weights_hash
+
+# Told how many images are done, after each batch. Raise from it to stop.
+OnImages = Callable[[int], None]
+
+
+class Network(nn.Module):
+    """A backbone, its preprocessing and a new last layer with one output per category.
+
+    The tensor methods take bytes on the device, as `prepare` gives them: batch x height x width x 1 or 3.
+    """
+
+    mean: Tensor
+    sd: Tensor
+
+    @explaining_memory_errors()
+    def __init__(
+        self,
+        recipe: Recipe,
+        size_px: int,
+        categories: Sequence[str],
+        seed: int = 0,
+        device: Device | None = None,
+        *,
+        load_weights: bool = True,
+    ) -> None:
+        super().__init__()
+        self.recipe, self.size_px, self.categories = recipe, size_px, tuple(categories)
+        self.device = device or best_device()
+        torch.manual_seed(seed)
+        backbone = build_backbone(recipe, size_px, load_weights=load_weights)
+        self.model, self.preprocessing, self.library = backbone.model, backbone.preprocessing, backbone.library
+        self.head = nn.Linear(backbone.feature_count, len(self.categories))
+        self.origin = {"source": backbone.weights_source, "sha256": weights_hash(self.model) if load_weights else None}
+        self.register_buffer("mean", 255 * torch.tensor(self.preprocessing.mean), persistent=False)
+        self.register_buffer("sd", 255 * torch.tensor(self.preprocessing.sd), persistent=False)
+        if recipe.mode == "read-out":
+            self.model.requires_grad_(False)
+        self.to(self.device.kind, memory_format=self.device.layout)  # type: ignore[call-overload]
+
+    def answer(self, images: Sequence[Pixels], on_images: OnImages | None = None) -> NDArray[np.float32]:
+        """Probabilities: one row per image, one column per category in the order of `self.categories`."""
+        probabilities = self._evaluate(lambda batch: self(batch).softmax(1), images, on_images)
+        return probabilities.reshape(len(images), len(self.categories))
+
+    def features(self, images: Sequence[Pixels], on_images: OnImages | None = None) -> NDArray[np.float32]:
+        """What the last layer is given: one row per image."""
+        return self._evaluate(self.embed, images, on_images).reshape(len(images), self.head.in_features)
+
+    @explaining_memory_errors()
+    @torch.no_grad()
+    def _evaluate(
+        self, function: Callable[[Tensor], Tensor], images: Sequence[Pixels], on_images: OnImages | None
+    ) -> NDArray[np.float32]:
+        self.eval()
+        outputs = []
+        for done, batch in self._batches(images):
+            outputs.append(function(batch))
+            if on_images:
+                on_images(done)
+        values: NDArray[np.float32] = torch.cat(outputs).cpu().numpy() if outputs else np.empty(0, np.float32)
+        if not np.isfinite(values).all():
+            raise RefusedError("The network's outputs are not finite numbers: its weights are damaged or diverged.")
+        return values
+
+    def _batches(self, images: Sequence[Pixels]) -> Iterator[tuple[int, Tensor]]:
+        for start in range(0, len(images), self.recipe.batch_size):
+            end = min(start + self.recipe.batch_size, len(images))
+            yield end, self.prepare(stack_images([images[index] for index in range(start, end)]))
+
+    def prepare(self, images: Pixels) -> Tensor:
+        """Move a stack of images to the device, and resize it there if the network needs another size."""
+        batch = self.device.send(torch.from_numpy(images))
+        size = (self.preprocessing.size_px,) * 2
+        if batch.shape[1:3] == size:
+            return batch
+        planes = batch.permute(0, 3, 1, 2).float()
+        planes = functional.interpolate(planes, size, mode=self.preprocessing.interpolation, antialias=True)
+        return planes.round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous()
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """Channels last, in and out. Grey becomes three channels here."""
+        return (pixels - self.mean).div_(self.sd)
+
+    def embed(self, batch: Tensor) -> Tensor:
+        with self.device.autocast():
+            planes = self.normalise(batch).permute(0, 3, 1, 2).contiguous(memory_format=self.device.layout)
+            features: Tensor = self.model(planes)
+        return features.flatten(1).float()
+
+    def forward(self, batch: Tensor) -> Tensor:
+        """Logits. The last layer stays in float32, since 16 bits would round close answers into ties."""
+        logits: Tensor = self.head(self.embed(batch))
+        return logits
+
+    def takes_shortcut(self, images: Sequence[Pixels]) -> bool:
+        return False
+
+    def record(self) -> dict[str, Any]:
+        """What ran, as JSON."""
+        libraries = ("torch", "torchvision", "timm", "numpy", "safetensors")
+        return {
+            "recipe": asdict(self.recipe),
+            "categories": list(self.categories),
+            "size_px": self.size_px,
+            "library": self.library,
+            "weights": self.origin,
+            "preprocessing": asdict(self.preprocessing),
+            "device": self.device.kind,
+            "device_name": self.device.describe(),
+            "precision": str(self.device.precision).removeprefix("torch."),
+            "versions": {"python": python_version()} | {name: version(name) for name in libraries},
+        }
+
+    def save(self, path: Path) -> None:
+        """The weights alone. `Network.load` reads them, and another recipe can start from them."""
+        write_tensors(path, self.state_dict(), {"network": self.record()})
+
+    @staticmethod
+    def load(path: Path, device: Device | None = None) -> "Network":
+        """From `save` or from a checkpoint. Only for our own files: a recipe in one can name a factory to run."""
+        tensors, notes = read_tensors(path)
+        if "network" not in notes:
+            raise RefusedError(f"{path} was not saved by eyetoeye.")
+        saved = notes["network"]
+        recipe = Recipe(**saved["recipe"])
+        network = Network(recipe, saved["size_px"], saved["categories"], device=device, load_weights=False)
+        network.origin, network.preprocessing = saved["weights"], Preprocessing(**saved["preprocessing"])
+        weights = {name: tensor for name, tensor in tensors.items() if name.startswith(("model.", "head."))}
+        load_strictly(network, weights, str(path))
+        return network
