@@ -18,7 +18,7 @@ RESERVED_LABELS = ("humans", "simulated", "previews")
 Task = Literal["train", "matched", "participant"]
 
 
-@dataclass(frozen=True, config={**CONFIG, "use_attribute_docstrings": False})
+@dataclass(frozen=True, config=CONFIG)
 class NetworkPlan(Recipe):
     # "train" follows the recipe. The other two learn a read-out one trial at a time: "matched" from each participant's
     # own sequence, "participant" by taking the protocol itself.

@@ -4,13 +4,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
-CONFIG = ConfigDict(
-    extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, use_attribute_docstrings=True
-)
+CONFIG = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class Section(BaseModel):
-    model_config = CONFIG
+    model_config = CONFIG | ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
 def _printable(text: str) -> str:
