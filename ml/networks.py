@@ -1,18 +1,22 @@
 """A network as an observer: pixels in, answers out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+from torchvision.models import VGG, AlexNet
 
+from ml import shortcut
 from ml.backbones import Preprocessing, build_backbone
 from ml.batches import stack_images
 from ml.devices import Device, best_device, explaining_memory_errors
@@ -105,10 +109,50 @@ class Network(nn.Module):
         return (pixels - self.mean).div_(self.sd)
 
     def embed(self, batch: Tensor) -> Tensor:
-        with self.device.autocast():
-            planes = self.normalise(batch).permute(0, 3, 1, 2).contiguous(memory_format=self.device.layout)
-            features: Tensor = self.model(planes)
-        return features.flatten(1).float()
+        return self._run_backbone(batch, {}).flatten(1).float()
+
+    @torch.no_grad()
+    def activations(self, images: Sequence[Pixels], layers: Sequence[str]) -> dict[str, Tensor]:
+        """For one batch of images, the outputs of the backbone's modules with these names, such as "features.1"."""
+        modules = dict(self.model.named_modules())
+        if unknown := [name for name in layers if name not in modules]:
+            raise RefusedError(f"{self.recipe.network} has no layer called {unknown[0]!r}.")
+        outputs: dict[str, Tensor] = {}
+
+        def keep(name: str, output: Tensor) -> None:
+            outputs[name] = output.to(torch.float32, copy=True)
+
+        self.eval()
+        self._run_backbone(self.prepare(stack_images(images)), {modules[name]: partial(keep, name) for name in layers})
+        return outputs
+
+    def _run_backbone(self, batch: Tensor, watchers: Mapping[nn.Module, Callable[[Tensor], None]]) -> Tensor:
+        plan = self._plan(batch)
+        with self.device.autocast(), ExitStack() as hooks:
+            for module in watchers:
+                hooks.enter_context(module.register_forward_hook(lambda layer, _, output: watchers[layer](output)))
+            if plan is None:
+                planes = self.normalise(batch).permute(0, 3, 1, 2).contiguous(memory_format=self.device.layout)
+                return cast(Tensor, self.model(planes))
+            model: Any = self.model
+            outputs = shortcut.run(model.features, plan, lambda rows: self.normalise(rows).to(self.device.precision))
+            for layer, output in zip(model.features, outputs, strict=True):
+                if layer in watchers:
+                    watchers[layer](output())
+            maps = output()
+            if model.features in watchers:
+                watchers[model.features](maps)
+            return cast(Tensor, model.classifier(model.avgpool(maps).flatten(1)))
+
+    def _plan(self, batch: Tensor) -> shortcut.Plan | None:
+        """The choice rests on the batch's pixels alone, never on timing, so that runs repeat exactly.
+
+        Plans are made on the host, where a GPU would have to wait for them, so only the CPU takes the shortcut.
+        """
+        model: Any = self.model
+        if self.device.kind == "cpu" and type(model) in (VGG, AlexNet) and shortcut.suits(model.features):
+            return shortcut.make_plan(model.features, batch.numpy())
+        return None
 
     def forward(self, batch: Tensor) -> Tensor:
         """Logits. The last layer stays in float32, since 16 bits would round close answers into ties."""
@@ -116,7 +160,7 @@ class Network(nn.Module):
         return logits
 
     def takes_shortcut(self, images: Sequence[Pixels]) -> bool:
-        return False
+        return self._plan(self.prepare(stack_images(images))) is not None
 
     def record(self) -> dict[str, Any]:
         """What ran, as JSON."""

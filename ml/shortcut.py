@@ -1,0 +1,223 @@
+"""The blank-background shortcut: a plain convolution stack, computed only where it can differ from a blank canvas.
+
+Wherever a unit sees nothing but background, it has the value that it has for a blank canvas. That value is the same
+all over the canvas too, except near the borders, where padding reaches in. So a batch's feature maps hold few
+different vectors, and we keep each once:
+
+- `values` is a table with one row of channels per different vector. Row 0 is zeros, and stands for padding.
+- `Sharing.rows` says which row each position of each map has. Positions that see ink have a row of their own.
+
+A layer gathers the patch of rows under each output row's kernel, and multiplies it by the weights or takes its
+maximum. These are the dense network's own sums, with the repeats left out: nothing is approximated. Going backwards,
+a shared row's gradient is the sum over everything that used it.
+
+This holds for layers that treat all positions and images alike, which rules out batch normalisation and dropout.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ml.stimuli.pixels import Pixels
+
+# Gathering has its own cost, so it pays only when it leaves out a good part of the arithmetic.
+MAX_WORK_SHARE = 0.7
+# Patches are gathered and multiplied in pieces that stay in the processor's cache.
+PIECE_ROWS = 1024
+# oneDNN compiles a kernel for each new shape, so tables are padded to come in few lengths.
+ROW_MULTIPLE = 64
+
+Rows = NDArray[np.int32]
+
+
+class Window(NamedTuple):
+    """A kernel along one axis."""
+
+    size: int
+    stride: int
+    padding: int
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """Which positions share a row, at one depth. Map 0 is the blank canvas, and the images follow it."""
+
+    rows: Rows
+    sees_ink: NDArray[np.bool_]
+    # For each output row, the input rows under its kernel.
+    patches: Rows
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Row numbers for one batch. They depend on where the ink is, not on the weights."""
+
+    colours: Pixels
+    # The input's, then each layer's.
+    sharings: list[Sharing]
+
+
+def suits(stack: nn.Module) -> bool:
+    """Whether the shortcut computes the same function as `stack`. Subclasses could do anything, so they do not count."""
+    return type(stack) is nn.Sequential and type(next(stack.children(), None)) is nn.Conv2d and all(map(_plain, stack))
+
+
+def _plain(layer: nn.Module) -> bool:
+    if type(layer) is nn.Conv2d:
+        padded_with_zeros = layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
+        return padded_with_zeros and layer.groups == 1 and layer.dilation == (1, 1)
+    if type(layer) is nn.MaxPool2d:
+        return (layer.padding, layer.dilation, layer.ceil_mode, layer.return_indices) == (0, 1, False, False)
+    return type(layer) is nn.ReLU
+
+
+def make_plan(stack: nn.Sequential, images: Pixels, max_work_share: float = MAX_WORK_SHARE) -> Plan | None:
+    """None if more than that share of the dense arithmetic would be left. Images are batch x height x width x channels.
+
+    The background is guessed from the corners. A wrong guess loses speed, never exactness.
+    """
+    corners, counts = np.unique(
+        images[:, [0, -1]][:, :, [0, -1]].reshape(-1, images.shape[3]), axis=0, return_counts=True
+    )
+    background = corners[counts.argmax()]
+    sees_ink = np.zeros((len(images) + 1, *images.shape[1:3]), bool)
+    for channel, level in enumerate(background):
+        sees_ink[1:] |= images[..., channel] != level
+    ink_count = np.count_nonzero(sees_ink)
+    if ink_count > max_work_share * sees_ink[1:].size:
+        return None
+    rows = np.ones(sees_ink.shape, np.int32)
+    rows[sees_ink] = np.arange(2, ink_count + 2)
+    ink = images.reshape(-1, images.shape[3])[np.flatnonzero(sees_ink[1:])]
+
+    sharings = [Sharing(rows, sees_ink, np.empty((0, 0), np.int32))]
+    work = dense_work = 0
+    for layer in stack:
+        sharing = sharings[-1] if isinstance(layer, nn.ReLU) else _share(sharings[-1], *_windows(layer))
+        sharings.append(sharing)
+        if isinstance(layer, nn.Conv2d):
+            work += len(sharing.patches) * layer.weight.numel()
+            dense_work += sharing.rows[1:].size * layer.weight.numel()
+    return Plan(np.vstack([background, ink]), sharings) if work <= max_work_share * dense_work else None
+
+
+def _windows(layer: Any) -> tuple[Window, Window]:
+    settings = [np.broadcast_to(each, 2).tolist() for each in (layer.kernel_size, layer.stride, layer.padding)]
+    down, across = (Window(*axis) for axis in zip(*settings, strict=True))
+    return down, across
+
+
+def _share(before: Sharing, down: Window, across: Window) -> Sharing:
+    """The sharing after one convolution or pooling layer."""
+    margins = ((0, 0), (down.padding,) * 2, (across.padding,) * 2)
+    source = np.pad(before.rows, margins)
+    sees_ink = _spread(_spread(np.pad(before.sees_ink, margins), down, 1), across, 2)
+
+    # On the blank canvas, a line of outputs repeats the line before it unless their inputs differ.
+    new_y, new_x = _starts_of_runs(source[0], down), _starts_of_runs(source[0].T, across)
+    computed = sees_ink.copy()
+    computed[0] = np.outer(new_y, new_x)
+    positions = np.flatnonzero(computed)
+    rows = np.empty(computed.shape, np.int32)
+    rows[:] = (new_y.cumsum() - 1)[:, None] * new_x.sum() + new_x.cumsum()
+    rows.ravel()[positions] = np.arange(1, len(positions) + 1)
+
+    image, y, x = np.unravel_index(positions, computed.shape)
+    under_kernel = sliding_window_view(source, (down.size, across.size), (1, 2))
+    patches = under_kernel[image, y * down.stride, x * across.stride].reshape(len(positions), -1)
+    return Sharing(rows, sees_ink, np.pad(patches, ((1, -(len(patches) + 1) % ROW_MULTIPLE), (0, 0))))
+
+
+def _spread(mask: NDArray[np.bool_], window: Window, axis: int) -> NDArray[np.bool_]:
+    """Whether each window along the axis holds any true value."""
+    windows = sliding_window_view(mask, window.size, axis)[(slice(None),) * axis + (slice(None, None, window.stride),)]
+    spread = windows[..., 0].copy()
+    for offset in range(1, window.size):
+        spread |= windows[..., offset]
+    return spread
+
+
+def _starts_of_runs(lines: Rows, window: Window) -> NDArray[np.bool_]:
+    windows = sliding_window_view(lines, window.size, 0)[:: window.stride]
+    return np.append(True, (windows[1:] != windows[:-1]).any(axis=(1, 2)))
+
+
+def run(stack: nn.Sequential, plan: Plan, normalise: Callable[[Tensor], Tensor]) -> Iterator[Callable[[], Tensor]]:
+    """After each layer, a function that gives its dense output. Call it before going on: a ReLU works in place.
+
+    `normalise` turns rows of bytes into rows of input channels, in the precision that the layers are to use.
+    """
+    values = functional.pad(normalise(torch.from_numpy(plan.colours)), (0, 0, 1, 0))
+    for layer, sharing in zip(stack, plan.sharings[1:], strict=True):
+        patches = torch.from_numpy(sharing.patches)
+        if isinstance(layer, nn.Conv2d):
+            weight = layer.weight.permute(0, 2, 3, 1).flatten(1).to(values.dtype)
+            bias = weight.new_zeros(len(weight)) if layer.bias is None else layer.bias.to(values.dtype)
+            values = _Convolve.apply(values, patches, weight, bias)
+        elif isinstance(layer, nn.MaxPool2d):
+            values = _pool(values, patches)
+        else:
+            values = values.relu_()
+        yield partial(_expand, values, sharing)
+
+
+def _expand(values: Tensor, sharing: Sharing) -> Tensor:
+    maps: Tensor = _Gather.apply(values, torch.from_numpy(sharing.rows[1:]))
+    return maps.permute(0, 3, 1, 2)
+
+
+def _pool(values: Tensor, patches: Tensor) -> Tensor:
+    gathered: Tensor = _Gather.apply(values, patches)
+    # Unlike `amax`, torch's pooling settles ties as it does in the dense network.
+    return functional.max_pool2d(gathered[None].permute(0, 3, 1, 2), (1, patches.shape[1]))[0, :, :, 0].T
+
+
+def _take(values: Tensor, rows: Tensor) -> Tensor:
+    return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
+def _sum_by_row(gradients: Tensor, rows: Tensor, row_count: int) -> Tensor:
+    """The adjoint of `_take`. `index_add_` is slower, and would keep a blank row's long sum in 16 bits."""
+    uses = torch.bincount(rows.flatten(), minlength=row_count)
+    order = rows.flatten().argsort(stable=True)
+    return functional.embedding_bag(order, gradients.reshape(rows.numel(), -1), uses.cumsum(0) - uses, mode="sum")
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, rows: Tensor) -> Tensor:
+        context.rows, context.row_count = rows, len(values)
+        return _take(values, rows)
+
+    @staticmethod
+    def backward(context: Any, gradients: Tensor) -> tuple[Tensor, None]:
+        return _sum_by_row(gradients, context.rows, context.row_count), None
+
+
+class _Convolve(torch.autograd.Function):
+    """Patches take nine times the memory of the table, so they are gathered again for the gradient, not kept."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, patches: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(values, patches, weight)
+        output = values.new_empty(len(patches), len(weight))
+        for piece, into in zip(patches.split(PIECE_ROWS), output.split(PIECE_ROWS), strict=True):
+            torch.addmm(bias, _take(values, piece).flatten(1), weight.T, out=into)
+        output[0] = 0
+        return output
+
+    @staticmethod
+    def backward(context: Any, gradients: Tensor) -> tuple[Tensor | None, None, Tensor, Tensor]:
+        values, patches, weight = context.saved_tensors
+        of_weight = gradients.T @ _take(values, patches).flatten(1)
+        of_values = _sum_by_row(gradients @ weight, patches, len(values)) if context.needs_input_grad[0] else None
+        # Row 0 is constant. Its patch is all zeros, so only the bias needs to leave it out.
+        return of_values, None, of_weight, gradients[1:].sum(0)
