@@ -1,0 +1,84 @@
+"""Accuracy and what follows from it: drops from a baseline, t-tests and planned contrasts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.analysis import intervals
+from app.analysis.estimate import Contrast, Estimate, defined
+from app.analysis.intervals import Interval
+from app.analysis.trials import Group, groups_of
+
+Counts = Mapping[tuple[str, str | None], tuple[int, int]]
+"""Correct answers and trials, by observer and condition; a condition of None is all of them."""
+
+Weights = Mapping[str | None, float]
+"""A sum of accuracies by condition. An accuracy, a drop and a contrast are each one of these."""
+
+
+def accuracy_estimates(
+    trials: pl.DataFrame, conditions: Sequence[str], baseline: str | None, contrasts: Sequence[Contrast]
+) -> Iterator[Estimate]:
+    counts = _count(trials)
+    groups = groups_of(trials)
+    singles = [Group(m, group.is_network, (m,)) for group in groups for m in group.members if m != group.name]
+    comparisons = [(a, b) for a, b in product(groups, groups) if a.is_network and not b.is_network]
+
+    def measure(metric: str, weights: Weights, condition: str | None, *, compare: bool) -> Iterator[Estimate]:
+        found = {group: summarise(counts, group, weights) for group in (*groups, *singles)}
+        yield from (result.estimate(metric, g.name, None, condition) for g, result in found.items() if result)
+        for network, people in comparisons if compare else ():
+            if (ours := found[network]) and (theirs := found[people]):
+                difference = intervals.weighted_sum([(1, ours), (-1, theirs)])
+                # Participants, seeds and images do not add up to a count of anything.
+                yield replace(difference.estimate(f"{metric}_difference", network.name, people.name, condition), n=None)
+
+    for condition in (None, *conditions):
+        yield from measure("accuracy", {condition: 1}, condition, compare=True)
+    for condition in conditions:
+        if baseline is not None and condition != baseline:
+            drop: Weights = {baseline: 1, condition: -1}
+            yield from measure("drop", drop, condition, compare=False)
+            for group in groups:
+                yield from _t_test(group, _scores(counts, group, drop)[1], condition)
+    for contrast in contrasts:
+        weights: dict[str | None, float] = {name: 1 / len(contrast.first) for name in contrast.first}
+        weights |= {name: -1 / len(contrast.second) for name in contrast.second}
+        yield from (replace(e, contrast=contrast.name) for e in measure("contrast", weights, None, compare=True))
+
+
+def summarise(counts: Counts, group: Group, weights: Weights) -> Interval | None:
+    """The group's mean, with an interval over its members, or over images when only one has the conditions."""
+    members, scores = _scores(counts, group, weights)
+    if not members:
+        return None
+    if len(members) == 1:
+        result = intervals.weighted_sum((w, intervals.proportion(*counts[members[0], c])) for c, w in weights.items())
+    else:
+        result = intervals.mean(scores, group.unit)
+    return result.within(-1.0 if min(weights.values()) < 0 else 0.0, 1.0)
+
+
+def _count(trials: pl.DataFrame) -> Counts:
+    cells = trials.group_by("observer", "condition").agg(hits=pl.col("correct").sum(), n=pl.len())
+    totals = cells.group_by("observer").agg(pl.col("hits", "n").sum())
+    rows = pl.concat([cells, totals], how="diagonal").iter_rows()
+    return {(observer, condition): (hits, n) for observer, condition, hits, n in rows}
+
+
+def _scores(counts: Counts, group: Group, weights: Weights) -> tuple[list[str], NDArray[np.float64]]:
+    members = [m for m in group.members if all((m, condition) in counts for condition in weights)]
+    return members, np.array([sum(w * counts[m, c][0] / counts[m, c][1] for c, w in weights.items()) for m in members])
+
+
+def _t_test(group: Group, drops: NDArray[np.float64], condition: str) -> Iterator[Estimate]:
+    if not len(drops):
+        return
+    reason = f"A t-test needs two {group.unit} or more." if len(drops) < 2 else "Every drop is the same."
+    for metric, number in zip(("t", "p", "dz"), intervals.paired_t(drops), strict=True):
+        value = defined(number)
+        yield Estimate(metric, group.name, None, condition, value, n=len(drops), note=reason if value is None else None)

@@ -1,0 +1,62 @@
+"""Learning curves by training block, and the block at which the criterion was met."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from statistics import median
+
+import polars as pl
+
+from app.analysis import intervals
+from app.analysis.accuracy import Counts, summarise
+from app.analysis.estimate import Estimate
+from app.analysis.trials import groups_of
+
+
+@dataclass(frozen=True)
+class Criterion:
+    accuracy: float
+    block_size: int | None = None
+    """Shorter blocks are unfinished. If not given, the longest block in the trials."""
+    max_blocks: int | None = None
+    """Observers who stopped short of this without meeting the criterion have not missed it, and are not counted."""
+
+
+def learning_estimates(trials: pl.DataFrame, criterion: Criterion | None) -> Iterator[Estimate]:
+    training = trials.filter(pl.col("phase") == "training", pl.col("block").is_not_null())
+    blocks = training.group_by("observer", "block").agg(hits=pl.col("correct").sum(), n=pl.len())
+    whole = criterion.block_size if criterion and criterion.block_size else pl.col("n").max()
+    rows = blocks.filter(pl.col("n") >= whole).sort("block", "observer").rows()
+    counts: Counts = {(observer, str(block)): (hits, n) for observer, block, hits, n in rows}
+    groups = groups_of(training)
+
+    for group, block in product(groups, dict.fromkeys(row[1] for row in rows)):
+        if found := summarise(counts, group, {str(block): 1}):
+            yield replace(found.estimate("block_accuracy", group.name), block=block)
+    alone = {group.name for group in groups}
+    for observer, block, hits, n in rows:
+        if observer not in alone:
+            yield replace(intervals.proportion(hits, n).estimate("block_accuracy", observer), block=block)
+    if criterion is None:
+        return
+
+    met: dict[str, int] = {}
+    taken: dict[str, int] = {}
+    for observer, block, hits, n in rows:
+        taken[observer] = taken.get(observer, 0) + 1
+        if hits / n >= criterion.accuracy:
+            met.setdefault(observer, block)
+    for group in groups:
+        decided = [m for m in group.members if m in met or taken.get(m, 0) >= (criterion.max_blocks or 1)]
+        if not decided:
+            continue
+        passed = [met[m] for m in decided if m in met]
+        yield intervals.proportion(len(passed), len(decided), group.unit).estimate("criterion_rate", group.name)
+        yield _at_criterion(group.name, passed)
+        yield from (_at_criterion(m, [met[m]] if m in met else []) for m in decided if m != group.name)
+
+
+def _at_criterion(name: str, blocks: list[int]) -> Estimate:
+    if not blocks:
+        return Estimate("block_at_criterion", name, n=0, note="The criterion was not met.")
+    return Estimate("block_at_criterion", name, value=median(blocks), n=len(blocks))

@@ -1,0 +1,84 @@
+"""The table of trials that every measure starts from, and which of its rows count."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+HUMANS = "humans"
+SIMULATED = "simulated"
+NO_CONDITION = "all"
+"""The condition of trials from a design that has none."""
+
+SCHEMA: dict[str, type[pl.DataType]] = {
+    "observer": pl.String,
+    "group": pl.String,  # "humans", "simulated", "previews", or the label that a network's seeds share
+    "kind": pl.String,  # "human" or "network"
+    "source": pl.String,  # "collected", "trained", "simulated", "preview" or "imported"
+    "position": pl.Int64,
+    "phase": pl.String,  # "training" or "test"
+    "block": pl.Int64,
+    "stimulus_set": pl.String,
+    "test_set": pl.String,  # "shared", "extended" or null
+    "stimulus": pl.String,
+    "category": pl.String,
+    "condition": pl.String,
+    "expected": pl.String,
+    "response": pl.String,  # null is no answer, which is wrong
+    "correct": pl.Boolean,
+    "excluded": pl.Boolean,
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """Observers whose results are averaged: people, simulated participants, or one network's seeds."""
+
+    name: str
+    is_network: bool
+    members: tuple[str, ...]
+
+    @property
+    def unit(self) -> str:
+        """What an interval for this group's mean is taken over."""
+        return "seeds" if self.is_network else "participants"
+
+
+def counted(trials: pl.DataFrame, *, with_excluded: bool = False) -> pl.DataFrame:
+    """The trials that analysis may use: no previews, and no simulated participant among the people."""
+    if "excluded" in trials.columns and not with_excluded:
+        trials = trials.filter(~pl.col("excluded").fill_null(False))
+    poses_as_person = (pl.col("source") == "simulated") & (pl.col("group") == HUMANS)
+    return (
+        trials.select(pl.col(name).cast(kind) for name, kind in SCHEMA.items() if name != "excluded")
+        .filter(pl.col("source") != "preview")
+        .with_columns(
+            group=pl.when(poses_as_person).then(pl.lit(SIMULATED)).otherwise("group"),
+            condition=pl.col("condition").fill_null(NO_CONDITION),
+        )
+    )
+
+
+def tested(trials: pl.DataFrame, *, extended: bool = False) -> pl.DataFrame:
+    """Test trials on the shared images; with `extended`, an observer's own larger test set where it has one."""
+    trials = trials.filter(pl.col("phase") == "test")
+    is_extended = pl.col("test_set").eq_missing("extended")
+    return trials.filter(is_extended == is_extended.any().over("observer") if extended else ~is_extended)
+
+
+def groups_of(trials: pl.DataFrame) -> list[Group]:
+    """People first, then simulated participants, then networks by name."""
+    rows = trials.group_by("group").agg(pl.col("kind").first(), pl.col("observer").unique()).iter_rows()
+    groups = [Group(name, kind == "network", tuple(in_order(members))) for name, kind, members in rows]
+    return sorted(groups, key=lambda group: (group.name != HUMANS, group.is_network, _natural(group.name)))
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Distinct labels as a person would sort them, so that no result depends on the order of rows."""
+    return sorted(set(labels), key=_natural)
+
+
+def _natural(label: str) -> tuple[list[str | float], str]:
+    pieces = re.split(r"(\d+(?:\.\d+)?)", label.casefold())
+    return [float(piece) if index % 2 else piece for index, piece in enumerate(pieces)], label
