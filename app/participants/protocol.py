@@ -1,0 +1,115 @@
+"""The rules of the protocol, for people and for networks that take it as people do. No web, no database."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count, islice
+from math import ceil
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from app.participants.definition import Protocol
+
+if TYPE_CHECKING:
+    from app.studies.stimuli import Stimulus
+
+Item = TypeVar("Item")
+
+
+def shuffled(items: Sequence[Item], seed: str) -> list[Item]:
+    """Sorted by a hash, which no library upgrade can change and no part of the order gives away."""
+    order = sorted(range(len(items)), key=lambda index: hashlib.sha256(f"{seed}:{index}".encode()).digest())
+    return [items[index] for index in order]
+
+
+def plan_training(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str) -> list[list["Stimulus"]]:
+    """Every block that could be needed. An image comes back only when all of its category have been shown."""
+    pools: dict[str, list[Stimulus]] = {}
+    for stimulus in stimuli:
+        if stimulus.phase == "training":
+            pools.setdefault(stimulus.category, []).append(stimulus)
+    per_category = protocol.training.block_trials // len(pools)
+    blocks: list[list[Stimulus]] = [[] for _ in range(protocol.training.max_blocks)]
+    for category, pool in pools.items():
+        stream = (each for lap in count() for each in shuffled(pool, f"{seed}:pool:{category}:{lap}"))
+        for block in blocks:
+            block += islice(stream, per_category)
+    return [shuffled(block, f"{seed}:training:{number}") for number, block in enumerate(blocks)]
+
+
+def plan_test(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str) -> list[list["Stimulus"]]:
+    """Each test image once. The last block may be shorter."""
+    order = shuffled([stimulus for stimulus in stimuli if stimulus.phase == "test"], f"{seed}:test")
+    size = protocol.test.block_trials
+    return [order[start : start + size] for start in range(0, len(order), size)]
+
+
+def exact(share: float) -> Fraction:
+    """The decimal that the study file gave. In floats, 0.55 * 100 is more than 55."""
+    return Fraction(str(share))
+
+
+def correct_needed(protocol: Protocol) -> int:
+    return ceil(exact(protocol.training.criterion) * protocol.training.block_trials)
+
+
+def meets_criterion(protocol: Protocol, correct: int) -> bool:
+    """Whether a whole training block with this many correct answers ends training."""
+    return correct >= correct_needed(protocol)
+
+
+def button_order(categories: Sequence[str], cell: int) -> tuple[str, ...]:
+    """Row `cell` of a Latin square: over all cells, each category is at each place once."""
+    return (*categories[cell:], *categories[:cell])
+
+
+class Progress(NamedTuple):
+    answered: int = 0
+    # In the latest training block that has any answer.
+    correct: int = 0
+    # The number of training blocks taken, once the criterion has been met.
+    passed_after: int | None = None
+    # "finished" or "criterion", once there are no more trials.
+    outcome: str | None = None
+
+
+class Place(NamedTuple):
+    """Where the next trial is."""
+
+    phase: str
+    block: int
+    stimuli: Sequence["Stimulus"]
+    done: int
+
+
+@dataclass(frozen=True)
+class Course:
+    """One participant's way through the protocol."""
+
+    protocol: Protocol
+    training: Sequence[Sequence["Stimulus"]]
+    test: Sequence[Sequence["Stimulus"]]
+
+    def place(self, progress: Progress) -> Place:
+        training_trials = self.protocol.training.block_trials
+        if progress.passed_after is None:
+            block, done = divmod(progress.answered, training_trials)
+            return Place("training", block + 1, self.training[block], done)
+        tested = progress.answered - progress.passed_after * training_trials
+        block, done = divmod(tested, self.protocol.test.block_trials)
+        return Place("test", block + 1, self.test[block], done)
+
+    def advance(self, progress: Progress, correct: bool) -> Progress:
+        phase, block, stimuli, done = self.place(progress)
+        ends_block = done + 1 == len(stimuli)
+        progress = progress._replace(answered=progress.answered + 1)
+        if phase == "test":
+            return progress._replace(outcome="finished") if ends_block and block == len(self.test) else progress
+        progress = progress._replace(correct=(progress.correct if done else 0) + correct)
+        if ends_block and meets_criterion(self.protocol, progress.correct):
+            return progress._replace(passed_after=block)
+        return progress._replace(outcome="criterion") if ends_block and block == len(self.training) else progress
+
+
+def plan_course(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str) -> Course:
+    return Course(protocol, plan_training(protocol, stimuli, seed), plan_test(protocol, stimuli, seed))
