@@ -18,6 +18,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_accounts_name")),
     )
     op.create_table(
+        "consents",
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("html", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("version", name=op.f("pk_consents")),
+    )
+    op.create_table(
         "images",
         sa.Column("hash", sa.Text(), nullable=False),
         sa.Column("png", sa.LargeBinary(), nullable=False),
@@ -45,6 +51,39 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workers")),
     )
     op.create_table(
+        "bonus_batches",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("currency", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("paid_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_bonus_batches_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bonus_batches")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("bonus_batches", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_bonus_batches_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "departures",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=True),
+        sa.Column("secret_hash", sa.Text(), nullable=True),
+        sa.Column("id_hash", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_departures_study_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_departures")),
+    )
+    with op.batch_alter_table("departures", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_departures_id_hash"), ["id_hash"], unique=False)
+        batch_op.create_index(batch_op.f("ix_departures_secret_hash"), ["secret_hash"], unique=False)
+        batch_op.create_index(batch_op.f("ix_departures_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
         "runs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
@@ -54,6 +93,7 @@ def upgrade() -> None:
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("worker_id", sa.Text(), nullable=True),
+        sa.Column("deaths", sa.Integer(), nullable=False),
         sa.Column("progress", sa.JSON(), nullable=False),
         sa.Column("checks", sa.JSON(), nullable=False),
         sa.Column("record", sa.JSON(), nullable=False),
@@ -70,6 +110,15 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_runs_study_id"), ["study_id"], unique=False)
 
     op.create_table(
+        "simulation_passes",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_simulation_passes_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("hash", name=op.f("pk_simulation_passes")),
+    )
+    op.create_table(
         "stimuli",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
@@ -85,6 +134,20 @@ def upgrade() -> None:
     with op.batch_alter_table("stimuli", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_stimuli_hash"), ["hash"], unique=False)
         batch_op.create_index(batch_op.f("ix_stimuli_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "stray_submissions",
+        sa.Column("id_hash", sa.Text(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("recruiter_id", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_stray_submissions_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id_hash", name=op.f("pk_stray_submissions")),
+    )
+    with op.batch_alter_table("stray_submissions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_stray_submissions_study_id"), ["study_id"], unique=False)
 
     op.create_table(
         "study_changes",
@@ -145,6 +208,37 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_observers_run_id"), ["run_id"], unique=False)
 
     op.create_table(
+        "participants",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("tab", sa.Text(), nullable=True),
+        sa.Column("seed", sa.Text(), nullable=False),
+        sa.Column("cell", sa.Integer(), nullable=False),
+        sa.Column("answered", sa.Integer(), nullable=False),
+        sa.Column("correct", sa.Integer(), nullable=False),
+        sa.Column("passed_after", sa.Integer(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("consent_version", sa.Text(), nullable=False),
+        sa.Column("consented_at", sa.DateTime(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("device", sa.JSON(), nullable=False),
+        sa.Column("answers", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("excluded_for", sa.Text(), nullable=True),
+        sa.Column("submission_status", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["id"], ["observers.id"], name=op.f("fk_participants_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_participants_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_participants")),
+        sa.UniqueConstraint("secret_hash", name=op.f("uq_participants_secret_hash")),
+    )
+    with op.batch_alter_table("participants", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_participants_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
         "trials",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
@@ -186,3 +280,50 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("trials", schema=None) as batch_op:
         batch_op.create_index("ix_trials_study_id_id", ["study_id", "id"], unique=False)
+
+    op.create_table(
+        "bonuses",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("batch_id", sa.Integer(), nullable=False),
+        sa.Column("participant_id", sa.Integer(), nullable=True),
+        sa.Column("pence", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["batch_id"], ["bonus_batches.id"], name=op.f("fk_bonuses_batch_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["participant_id"], ["participants.id"], name=op.f("fk_bonuses_participant_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bonuses")),
+        sa.UniqueConstraint("participant_id", name=op.f("uq_bonuses_participant_id")),
+    )
+    with op.batch_alter_table("bonuses", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_bonuses_batch_id"), ["batch_id"], unique=False)
+
+    op.create_table(
+        "participant_events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("participant_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("answered", sa.Integer(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["participant_id"],
+            ["participants.id"],
+            name=op.f("fk_participant_events_participant_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_participant_events")),
+        sa.UniqueConstraint("participant_id", "key", name=op.f("uq_participant_events_participant_id_key")),
+    )
+    op.create_table(
+        "recruits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id_hash", sa.Text(), nullable=False),
+        sa.Column("recruiter_id", sa.Text(), nullable=False),
+        sa.Column("submission_ids", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["id"], ["participants.id"], name=op.f("fk_recruits_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_recruits")),
+        sa.UniqueConstraint("id_hash", name=op.f("uq_recruits_id_hash")),
+    )
