@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,8 @@ Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 
 DRAWS = 1000
-_CHUNK_CELLS = 250_000
+# Few, large products: on a busy machine each one waits for all of its threads.
+_CHUNK_CELLS = 2_500_000
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ def _kappa(both: Floats, a: Floats, b: Floats, n: Floats | np.float32) -> Floats
 
 def defined_mean(values: Floats, weights: Floats | None = None) -> Floats:
     """The mean down the first axis of the values that are defined."""
+    if weights is None and len(values) and not np.isnan(total := values.sum(axis=0, dtype=float)).any():
+        return cast(Floats, total / len(values))
     is_defined = ~np.isnan(values)
     weight = is_defined if weights is None else is_defined * weights
     kept = np.where(is_defined, values, 0)

@@ -48,6 +48,16 @@ def whole_number(table: pl.DataFrame, column: str, filename: str) -> pl.Expr:
     return number
 
 
+def decimal(table: pl.DataFrame, column: str, filename: str) -> pl.Expr:
+    """A number with a decimal point or comma. 1,234 could be either of two, and is refused."""
+    text = pl.col(column)
+    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    is_unclear = number.is_null() | text.str.contains(r"^[1-9]\d{0,2},\d{3}$")
+    is_bad = is_unclear & ~text.str.to_lowercase().is_in(_NO_ANSWER)
+    refuse_where(table, is_bad, filename, f"`{column}` is not a plain number, such as 1234.5")
+    return number.fill_nan(None)
+
+
 def check_spelling(table: pl.DataFrame, column: str, filename: str) -> None:
     """`Base` and `base` may be one condition or two, and either guess could be wrong. Single letters may differ."""
     seen: dict[str, str] = {}

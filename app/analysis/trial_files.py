@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import polars as pl
 
-from app.analysis.labels import check_spelling, flag, refuse_where, resolve_responses, whole_number
+from app.analysis.labels import check_spelling, decimal, flag, refuse_where, resolve_responses, whole_number
 from app.analysis.table import LINE, read_table
 from app.analysis.trials import HUMANS, NO_CONDITION, SCHEMA, SIMULATED
 from ml.errors import RefusedError
@@ -137,7 +137,8 @@ def _model_vs_human(table: pl.DataFrame, filename: str) -> pl.DataFrame:
     level = level.str.replace("(?i)^true$", "True").str.replace("(?i)^false$", "False")
     has_levels = (~level.fill_null("0").str.to_lowercase().is_in(["0", "nan", "na"])).any()
     dataset = re.fullmatch(r"(.+?)_.+_session[-_]\d+", PurePath(filename).stem)
-    seconds = pl.col("rt") if "rt" in table.columns else pl.lit(None, pl.String)
+    # Times here are in seconds, where 1,234 can only have a decimal comma.
+    table = table.with_columns(rt=pl.col("rt").str.replace(",", ".") if "rt" in table.columns else pl.lit("NaN"))
     return table.select(
         LINE,
         "category",
@@ -148,7 +149,7 @@ def _model_vs_human(table: pl.DataFrame, filename: str) -> pl.DataFrame:
         # A person's image name starts with the trial and the observer. ImageNet's names have an underscore inside.
         stimulus=pl.col("imagename").str.extract(r"(?:^|_)((?:n0[^_]*_)?[^_]+)$"),
         stimulus_set=pl.lit(dataset[1] if dataset else None, pl.String),
-        rt_ms=seconds.str.replace(",", ".").cast(pl.Float64, strict=False) * 1000,
+        rt_ms=(decimal(table, "rt", filename) * 1000).cast(pl.String),
     )
 
 
@@ -192,6 +193,7 @@ def _with_defaults(table: pl.DataFrame, filename: str) -> pl.DataFrame:
     table = table.with_columns(pl.lit(defaults.get(name), pl.String).alias(name) for name in absent)
     for column in ("observer", "category", "condition", "kind", "phase"):
         refuse_where(table, pl.col(column).is_null(), filename, f"the {column} is empty")
+        refuse_where(table, pl.col(column).str.contains(r"\p{Cc}"), filename, f"the {column} has a control character")
     phase, kind = pl.col("phase").str.to_lowercase(), pl.col("kind").str.to_lowercase()
     refuse_where(table, ~phase.is_in(list(_PHASES)), filename, "the phase is neither training nor test")
     refuse_where(table, ~kind.is_in(["human", "network"]), filename, "the kind is neither human nor network")
@@ -203,7 +205,7 @@ def _finish(table: pl.DataFrame, filename: str) -> pl.DataFrame:
         position=whole_number(table, "position", filename).fill_null(pl.col(LINE).cum_count().over("observer")),
         block=whole_number(table, "block", filename),
         excluded=flag(table, "excluded", filename).fill_null(False),
-        rt_ms=pl.col("rt_ms").cast(pl.Float64, strict=False).fill_nan(None),
+        rt_ms=decimal(table, "rt_ms", filename),
     )
     _check_observers(table, filename)
     return table.select(*(pl.col(name).cast(kind) for name, kind in SCHEMA.items()), "rt_ms", "study")

@@ -46,6 +46,8 @@ def test_responses_are_matched_as_typists_and_spreadsheets_spell_them():
         (HEADER + "1,Base,cat,cat\n1,base,cat,cat\n", "line 2: the condition is Base here and base elsewhere"),
         (HEADER + "1,a,cat,f\n1,a,dog,j\n", r"no response \(f, j\) is a category"),
         (HEADER + "1,a,1,0\n1,a,2,1\n", "count from 0"),
+        (HEADER + "1,a\0,cat,cat\n", "the condition has a control character"),
+        ("participant;category;response;rt_ms\n1;a;a;612,5\n1;a;a;1,234\n", "line 3: `rt_ms` is not a plain number"),
         (HEADER + "humans,a,1,1\n", "humans names more than one"),
         ("participant,category,response,correct\n1,a,a,1\n1,a,a,0\n", "line 3: `correct` disagrees"),
         ("participant,category,response,phase\n1,a,a,2\n", "neither training nor test"),
