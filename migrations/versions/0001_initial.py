@@ -24,6 +24,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("version", name=op.f("pk_consents")),
     )
     op.create_table(
+        "image_sets",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("size_px", sa.Integer(), nullable=False),
+        sa.Column("fit", sa.Text(), nullable=False),
+        sa.Column("background", sa.Text(), nullable=False),
+        sa.Column("training_condition", sa.Text(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_image_sets")),
+    )
+    op.create_table(
         "images",
         sa.Column("hash", sa.Text(), nullable=False),
         sa.Column("png", sa.LargeBinary(), nullable=False),
@@ -82,6 +93,38 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_departures_id_hash"), ["id_hash"], unique=False)
         batch_op.create_index(batch_op.f("ix_departures_secret_hash"), ["secret_hash"], unique=False)
         batch_op.create_index(batch_op.f("ix_departures_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "imports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("files", sa.JSON(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_imports_study_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("imports", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_imports_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "pictures",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("set_id", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.Column("condition", sa.Text(), nullable=False),
+        sa.Column("split", sa.Text(), nullable=True),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["hash"], ["images.hash"], name=op.f("fk_pictures_hash")),
+        sa.ForeignKeyConstraint(["set_id"], ["image_sets.id"], name=op.f("fk_pictures_set_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pictures")),
+    )
+    with op.batch_alter_table("pictures", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_pictures_hash"), ["hash"], unique=False)
+        batch_op.create_index(batch_op.f("ix_pictures_set_id"), ["set_id"], unique=False)
 
     op.create_table(
         "runs",
@@ -206,6 +249,22 @@ def upgrade() -> None:
     with op.batch_alter_table("observers", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_observers_matched_to_id"), ["matched_to_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_observers_run_id"), ["run_id"], unique=False)
+
+    op.create_table(
+        "imported_observers",
+        sa.Column("observer_id", sa.Integer(), nullable=False),
+        sa.Column("import_id", sa.Integer(), nullable=False),
+        sa.Column("name_in_file", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["imports.id"], name=op.f("fk_imported_observers_import_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["observer_id"], ["observers.id"], name=op.f("fk_imported_observers_observer_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("observer_id", name=op.f("pk_imported_observers")),
+    )
+    with op.batch_alter_table("imported_observers", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_imported_observers_import_id"), ["import_id"], unique=False)
 
     op.create_table(
         "participants",
