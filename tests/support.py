@@ -29,6 +29,18 @@ QUICK = {
 }
 
 
+# Learns the quick study's polygons from scratch in a few seconds.
+QUICK_NETWORK = {
+    "network": "test_resnet",
+    "weights": "scratch",
+    "learning_rate": 3e-3,
+    "images_per_category": 400,
+    "max_epochs": 2,
+    "validation_images_per_category": 10,
+    "extended_images_per_cell": 2,
+}
+
+
 def merged(base, changes):
     nested = {
         key: merged(base[key], value) for key, value in changes.items() if isinstance(base.get(key), dict) and value
@@ -64,6 +76,8 @@ class Processes:
         self.env = os.environ | {
             "EYETOEYE_DATA_DIR": str(settings.data_dir),
             "EYETOEYE_DATABASE_URL": settings.sqlalchemy_url,
+            # Tests run side by side, and torch's threads crawl when they have to share a core.
+            "OMP_NUM_THREADS": "1",
             "PYTHONPATH": str(Path(__file__).parents[1]),
         }
 

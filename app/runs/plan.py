@@ -39,6 +39,8 @@ class NetworkPlan(Recipe):
         except RefusedError as error:
             # As a ValueError, pydantic adds where in the study file this is.
             raise ValueError(str(error)) from None
+        if self.task == "matched" and self.seeds > 1:
+            raise ValueError("seeds must be 1 for a matched learner: the participants decide what it sees.")
         if self.default_label.casefold() in RESERVED_LABELS or (self.label or "").casefold() in RESERVED_LABELS:
             raise ValueError(f"label cannot be any of {', '.join(RESERVED_LABELS)}.")
 

@@ -1,6 +1,7 @@
 """The worker as an operating-system process. Nothing here loads torch."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -21,8 +22,8 @@ def local_worker() -> Iterator[None]:
 
     def keep_running() -> None:
         while not stopping.is_set():
-            # In a session of its own, so that Ctrl+C reaches only this process.
-            subprocess.run(command, stdin=watched, start_new_session=True, check=False)
+            # A group of its own keeps Ctrl+C from it. Not a session: Linux compares priorities only within one.
+            subprocess.run(command, stdin=watched, process_group=0, check=False)
             stopping.wait(RESTART_DELAY_S)
 
     supervisor = threading.Thread(target=keep_running, daemon=True)
@@ -40,12 +41,11 @@ def prepare_process(*, attached: bool) -> None:
     """Call before any thread is started: on Linux, a thread takes its priority from the one that starts it."""
     if sys.platform != "win32":
         # Participants' requests come first.
-        os.nice(19)
+        os.nice(10)
     if attached:
         threading.Thread(target=_end_with_input, daemon=True).start()
 
 
 def _end_with_input() -> None:
     os.read(sys.stdin.fileno(), 1)
-    # At once: a run is safe at any moment, and resumes from its last checkpoint.
-    os._exit(0)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -2,6 +2,8 @@ import sqlalchemy as sa
 
 from app.database.schema import Moment, metadata, now, owned_by
 
+ACTIVE = ("queued", "running")
+
 runs = sa.Table(
     "runs",
     metadata,
@@ -18,6 +20,8 @@ runs = sa.Table(
     sa.Column("key", sa.Text, nullable=False, unique=True),
     # The worker that may write to this row.
     sa.Column("worker_id", sa.Text),
+    # Workers that died with this run in hand since its last checkpoint.
+    sa.Column("deaths", sa.Integer, nullable=False, default=0),
     sa.Column("progress", sa.JSON, nullable=False, default={}),
     # One record for each check on held-out images.
     sa.Column("checks", sa.JSON, nullable=False, default=[]),

@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from app.accounts import pages as account_pages
+from app.api import reference
 from app.api import routes as api
 from app.dashboard import routes as dashboard
 from app.database.connection import Database
@@ -41,6 +42,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     # First, because routes are tried in order and these take the most requests.
     app.include_router(participant_routes.router, include_in_schema=False)
     app.include_router(account_pages.public_router, include_in_schema=False)
+    app.include_router(reference.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("app.static", "")]))
 
     @app.get("/healthz", include_in_schema=False)

@@ -1,0 +1,32 @@
+"""Pages of rows by cursor. Ids only grow, so rows that arrive or go in between never shift a page."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Generic, TypeVar
+
+import sqlalchemy as sa
+from fastapi import Query
+from pydantic import BaseModel, Field
+
+from app.database.schema import MAX_ID
+
+Item = TypeVar("Item")
+
+Cursor = Annotated[int, Query(ge=0, le=MAX_ID, description="The `next_cursor` of the page before.")]
+Limit = Annotated[int, Query(ge=1, le=10_000, description="Rows on a page.")]
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next_cursor: int | None = Field(description="Null on the last page.")
+
+
+def page_of(rows: Sequence[dict[str, Any]], limit: int) -> dict[str, Any]:
+    """From up to `limit + 1` rows, the last of which only shows that there is more."""
+    return {"items": rows[:limit], "next_cursor": rows[limit - 1]["id"] if len(rows) > limit else None}
+
+
+def fetch_page(connection: sa.Connection, query: sa.Select[Any], cursor: int, limit: int) -> dict[str, Any]:
+    row_id = query.selected_columns.id
+    result = connection.execute(query.where(row_id > cursor).order_by(None).order_by(row_id).limit(limit + 1))
+    names = [str(name) for name in result.keys()]  # noqa: SIM118 (not a dict)
+    return page_of([dict(zip(names, row, strict=True)) for row in result], limit)

@@ -1,0 +1,73 @@
+"""Putting a study's test images to a trained network."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from app.database.connection import Database
+from app.runs.observations import Trial, trial
+from app.runs.plan import NetworkPlan
+from app.studies.stimuli import Stimulus, addresses, stored_pngs, stored_stimuli
+from app.studies.study import Study
+from ml.networks import Network
+from ml.stimuli.interface import Split, StimulusSet
+from ml.stimuli.pixels import Pixels, from_png, pixel_hash
+
+# Images held in memory at once.
+CHUNK_IMAGES = 256
+
+# Told the images done, their total and the seconds left.
+OnImages = Callable[[int, int, float | None], None]
+Image = tuple[Stimulus, Pixels]
+
+
+def answer_tests(
+    database: Database, study: Study, source: StimulusSet, plan: NetworkPlan, network: Network, on_images: OnImages
+) -> list[Trial]:
+    """First the stored images that people see, then the network's own further ones."""
+    with database.read() as connection:
+        shared = [each for each in stored_stimuli(connection, study.id) if each.phase == "test"]
+        pngs = stored_pngs(connection, study.id)
+    further = addresses(source, "extended", study.categories, study.conditions, plan.extended_images_per_cell)
+    count = ImageCount(len(shared) + len(further), on_images)
+    choices = [network.categories.index(category) for category in study.categories]
+    found = []
+    for extended, images in ((False, decoded(shared, pngs)), (True, _drawn(source, further))):
+        for chunk in chunks(images):
+            # People have only these buttons, so a network that knows more categories is held to them too.
+            probabilities = network.answer([pixels for _, pixels in chunk], count.of_chunk())[:, choices]
+            for (stimulus, _), row in zip(chunk, probabilities, strict=True):
+                response, confidence = study.categories[row.argmax()], float(row.max() / row.sum())
+                found.append(trial(stimulus, response, confidence=confidence, extended=extended))
+    return found
+
+
+def decoded(stimuli: Sequence[Stimulus], pngs: dict[str, bytes]) -> Iterator[Image]:
+    return ((stimulus, from_png(pngs[stimulus.hash])) for stimulus in stimuli)
+
+
+def _drawn(source: StimulusSet, wanted: list[tuple[Split, str, str, int]]) -> Iterator[Image]:
+    for split, category, condition, index in wanted:
+        pixels = source.draw(split, category, condition, index)
+        yield Stimulus("test", category, condition, category, pixel_hash(pixels)), pixels
+
+
+def chunks(images: Iterator[Image]) -> Iterator[list[Image]]:
+    while chunk := list(islice(images, CHUNK_IMAGES)):
+        yield chunk
+
+
+class ImageCount:
+    """Turns a network's count within each chunk into progress through all of them."""
+
+    def __init__(self, total: int, on_images: OnImages) -> None:
+        self.total, self.on_images, self.done, self.started_s = total, on_images, 0, time.monotonic()
+
+    def of_chunk(self) -> Callable[[int], None]:
+        before = self.done
+
+        def on_done(done: int) -> None:
+            self.done = before + done
+            self.on_images(self.done, self.total, (time.monotonic() - self.started_s) * (self.total / self.done - 1))
+
+        return on_done

@@ -1,0 +1,29 @@
+"""A run's progress in words, for the dashboard and the command line."""
+
+from app.runs.queue import Run
+from app.web.pages import duration
+
+STOP_REASONS = {
+    "converged": "Converged",
+    "no improvement": "Stopped improving",
+    "epochs": "Ran all its epochs",
+}
+
+
+def progress_line(run: Run) -> str:
+    if run.status == "running":
+        progress = run.progress
+        stage = progress.get("stage", "Starting")
+        if stage == "Training" and "step" in progress:
+            stage += f", step {progress['step']:,}"
+        if stage != "Saving the weights" and progress.get("seconds_left") is not None:
+            return f"{stage}; about {duration(progress['seconds_left'])} left"
+        if progress.get("seconds_at_most") is not None:
+            return f"{stage}; until it converges, {duration(progress['seconds_at_most'])} at most"
+        return stage
+    if run.status == "done":
+        took = duration((run.finished_at - run.started_at).total_seconds())
+        if reason := run.record.get("stop_reason"):
+            return f"{STOP_REASONS[reason]} at step {run.record['steps']:,}, in {took}"
+        return f"{run.record['outcome']}, in {took}"
+    return str(run.error or {"queued": "Waiting for a worker", "cancelled": "Cancelled"}[run.status])

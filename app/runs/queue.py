@@ -1,0 +1,116 @@
+"""Starting, finding, cancelling and deleting runs."""
+
+import itertools
+import shutil
+import uuid
+from dataclasses import asdict, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.database.connection import Database
+from app.database.schema import now
+from app.database.tables import observers
+from app.errors import ConflictError, NotFoundError
+from app.runs.plan import NetworkPlan
+from app.runs.tables import ACTIVE, runs
+from app.runs.weight_files import stored_weights
+from app.settings import Settings
+from app.studies.changes import lock_study, log_change
+from app.studies.study import Study
+from ml.errors import RefusedError
+
+MAX_ACTIVE_RUNS = 1000
+
+Run = sa.Row[Any]
+
+
+def queue_runs(
+    settings: Settings, database: Database, study: Study, plan: NetworkPlan, *, by: str, from_shell: bool = False
+) -> list[int]:
+    """One run for each seed that the study does not have yet. Only the command line can name code or a path."""
+    # The job engine takes a second to import, which a server that queues nothing need not spend.
+    from app.runs.engine import enqueue, job_client
+
+    if not from_shell:
+        if plan.factory:
+            raise RefusedError("factory: A function can only be named with `eyetoeye train`")
+        if plan.weights_file:
+            plan = replace(plan, weights=str(stored_weights(settings, plan.weights_file)))
+    client = job_client(database.url)
+    run_ids = []
+    with database.write() as connection:
+        lock_study(connection, study.name)
+        active = connection.execute(sa.select(sa.func.count()).where(runs.c.status.in_(ACTIVE))).scalar_one()
+        if active + plan.seeds > MAX_ACTIVE_RUNS:
+            raise ConflictError(f"At most {MAX_ACTIVE_RUNS:,} runs can wait at once.")
+        earlier = [run for run in study_runs(connection, study.id) if run.status in (*ACTIVE, "done")]
+        label = _label(connection, study, plan, earlier)
+        # A matched learner is run again for the participants who have finished since.
+        taken = {run.seed for run in earlier if run.label == label and (plan.task != "matched" or run.status in ACTIVE)}
+        for seed in range(plan.seed, plan.seed + plan.seeds):
+            if seed not in taken:
+                key, single = uuid.uuid4().hex, asdict(replace(plan, seed=seed, seeds=1))
+                row = runs.insert().values(
+                    study_id=study.id, label=label, seed=seed, plan=single, status="queued", key=key
+                )
+                run_ids.append(connection.execute(row.returning(runs.c.id)).scalar_one())
+                enqueue(client, connection, key, this_host=bool(plan.factory or plan.weights_file))
+                log_change(connection, study.id, by, f"Queued {label}, seed {seed}")
+    return run_ids
+
+
+def queue_new_runs(
+    settings: Settings, database: Database, study: Study, plan: NetworkPlan, *, by: str, from_shell: bool = False
+) -> list[int]:
+    """As `queue_runs`, for someone who asked for these seeds and should hear if there was nothing to do."""
+    run_ids = queue_runs(settings, database, study, plan, by=by, from_shell=from_shell)
+    if not run_ids:
+        raise ConflictError("This network has already been run or queued with these seeds. Choose another first seed.")
+    return run_ids
+
+
+def queue_planned(settings: Settings, database: Database, study: Study, *, by: str) -> list[int]:
+    """The study file's networks, less those that are done or under way."""
+    return [run for plan in study.definition.networks for run in queue_runs(settings, database, study, plan, by=by)]
+
+
+def _label(connection: sa.Connection, study: Study, plan: NetworkPlan, earlier: list[Run]) -> str:
+    """Results average over the runs that share a label, so those may differ in their seeds alone."""
+    incidental = {"seed": None, "seeds": None, "label": None}
+    imported = sa.select(observers.c.group).where(observers.c.study_id == study.id, observers.c.run_id.is_(None))
+    taken = {run.label for run in earlier if run.plan | incidental != asdict(plan) | incidental}
+    taken.update(connection.scalars(imported.distinct()))
+    if plan.label in taken:
+        raise ConflictError(f"label: {plan.label!r} already stands for other settings or for imported data")
+    numbered = (f"{plan.default_label} #{number}" for number in itertools.count(2))
+    return plan.label or next(each for each in itertools.chain([plan.default_label], numbered) if each not in taken)
+
+
+def study_runs(connection: sa.Connection, study_id: int) -> list[Run]:
+    return list(connection.execute(runs.select().where(runs.c.study_id == study_id).order_by(runs.c.id)))
+
+
+def find_run(connection: sa.Connection, run_id: int) -> Run:
+    run = connection.execute(runs.select().where(runs.c.id == run_id)).first()
+    if run is None:
+        raise NotFoundError(f"There is no run {run_id}.")
+    return run
+
+
+def cancel_run(connection: sa.Connection, run_id: int, *, by: str) -> None:
+    """The worker notices between two batches, and clears up."""
+    run = find_run(connection, run_id)
+    cancel = runs.update().where(runs.c.id == run_id, runs.c.status.in_(ACTIVE))
+    if not connection.execute(cancel.values(status="cancelled", finished_at=now())).rowcount:
+        raise ConflictError(f"Run {run_id} has already ended.")
+    log_change(connection, run.study_id, by, f"Cancelled {run.label}, seed {run.seed}")
+
+
+def delete_run(settings: Settings, database: Database, run_id: int, *, by: str) -> None:
+    """With its trials and weights."""
+    with database.write() as connection:
+        run = find_run(connection, run_id)
+        connection.execute(runs.delete().where(runs.c.id == run_id))
+        log_change(connection, run.study_id, by, f"Deleted {run.label}, seed {run.seed} ({run.status})")
+    shutil.rmtree(settings.runs_dir / run.key, ignore_errors=True)

@@ -1,0 +1,30 @@
+import sqlalchemy as sa
+
+from app.database.tables import observers, trials
+from app.runs.plan import plan_from
+from app.runs.queue import find_run, queue_runs
+from app.runs.tables import ACTIVE
+from tests.support import QUICK_NETWORK, wait_for
+
+
+def queue(settings, database, study, **changes):
+    return queue_runs(settings, database, study, plan_from(QUICK_NETWORK | changes), by="test", from_shell=True)
+
+
+def run_when(database, run_id, condition):
+    def look():
+        with database.read() as connection:
+            run = find_run(connection, run_id)
+        return run if condition(run) else None
+
+    return wait_for(look, timeout_s=240)
+
+
+def ended(database, run_id):
+    return run_when(database, run_id, lambda run: run.status not in ACTIVE)
+
+
+def trials_of(database, run_id):
+    query = sa.select(trials).join(observers).where(observers.c.run_id == run_id).order_by(trials.c.id)
+    with database.read() as connection:
+        return connection.execute(query).all()
