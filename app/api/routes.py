@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
@@ -23,8 +23,25 @@ from app.studies.study import Study, find_study, select_studies, study_by_id
 from app.studies.tables import studies
 from app.web.dependencies import Config, CurrentStudy, Db, Login, RowId
 from app.web.pages import attachment
+from ml.errors import RefusedError
 
-router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": schemas.Problem, "description": "Refused."}})
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt filter would otherwise be ignored, and the answer would look like the one that was asked for."""
+    operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
+    known = [each["name"] for each in operation.get("parameters", []) if each["in"] == "query"]
+    for name in request.query_params:
+        if name not in known:
+            raise RefusedError(f"{name}: There is no such parameter here. There are: {', '.join(known) or 'none'}.")
+        if len(request.query_params.getlist(name)) > 1:
+            raise RefusedError(f"{name}: Give this parameter once.")
+
+
+router = APIRouter(
+    prefix="/api/v1",
+    dependencies=[Depends(_refuse_unknown_parameters)],
+    responses={"4XX": {"model": schemas.Problem, "description": "Refused."}},
+)
 
 # No control characters: PostgreSQL refuses a NUL.
 Text = Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00-\x1f]*$")]

@@ -12,7 +12,7 @@ MAX_CURVE_POINTS = 300
 
 
 def likely_last_step(checks: Sequence[Check], step: int) -> int | None:
-    """Where the held-out loss meets the convergence rule, if it goes on falling by the same factor. For display only."""
+    """Where the held-out loss meets the convergence rule, if it keeps falling by the same factor. For display only."""
     recent = checks[-4:]
     if len(recent) < 2 or not 0 < recent[-1].validation_loss < recent[0].validation_loss:
         return None

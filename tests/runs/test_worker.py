@@ -87,7 +87,7 @@ def test_the_worker_goes_on_after_runs_that_are_cancelled_or_fail(settings, data
     (tmp_path / "broken.safetensors").write_text("not weights")
     (cancelled,) = queue(settings, database, study, **ENDLESS)
     reasons = {
-        queue(settings, database, study, learning_rate=10)[0]: "diverged",
+        queue(settings, database, study, network="squeezenet1_1", learning_rate=10)[0]: "diverged",
         queue(settings, database, study, weights=str(tmp_path / "broken.safetensors"))[0]: "not a readable safetensors",
         queue(settings, database, study, network="resnet18", weights="pretrained")[0]: "could not be downloaded",
         queue(settings, database, study, network="nonesuch")[0]: "nonesuch",

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from safetensors.numpy import save
+
+from app.runs.forecast import likely_last_step
+from ml.convergence import Check
+from tests.runs.helpers import queue
+
+START = "/api/v1/runs?study=polygons"
+
+
+def test_seeds_share_a_label_only_when_all_else_is_equal(dashboard, study):
+    def start(**plan):
+        return [(run["label"], run["seed"]) for run in dashboard.post(START, json=plan).json()]
+
+    assert start(seeds=2) == [("vgg16", 0), ("vgg16", 1)]
+    assert start(seeds=3) == [("vgg16", 2)]
+    assert start(learning_rate=1e-4) == [("vgg16 #2", 0)]
+    assert start(learning_rate=1e-4, seed=5) == [("vgg16 #2", 5)]
+    assert dashboard.post(START, json={}).status_code == 409
+    assert dashboard.post(START, json={"label": "vgg16", "batch_size": 8, "seed": 9}).status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("plan", "cause"),
+    [
+        ({"factory": "os:getpid"}, "only be named with `eyetoeye train`"),
+        ({"weights": "/tmp/other.safetensors"}, "among the weight files"),
+        ({"weights": "../other.safetensors"}, "among the weight files"),
+        ({"weights": "model.pt"}, ".safetensors"),
+        ({"network": "hf-hub:someone/model"}, "torchvision or timm"),
+        ({"label": "Humans"}, "label cannot be"),
+        ({"seeds": 101}, "seeds"),
+        ({"batch": 3}, "batch"),
+    ],
+)
+def test_the_web_cannot_name_code_paths_or_nonsense(dashboard, study, plan, cause):
+    response = dashboard.post(START, json=plan)
+    assert response.status_code == 422
+    assert cause in response.json()["detail"]
+    assert dashboard.post("/studies/polygons/runs", data=plan).status_code == 422
+    assert dashboard.get("/api/v1/runs").json()["items"] == []
+
+
+def test_uploaded_weights_can_be_named_but_not_replaced(dashboard, study):
+    def upload(name, content):
+        return dashboard.post("/studies/polygons/weights", files={"file": (name, content)}).status_code
+
+    weights = save({"weight": np.zeros(600_000, np.float32)})
+    assert upload("mine.safetensors", b"a pickle") == 422
+    assert upload("../mine.safetensors", weights) == 422
+    assert upload("mine.safetensors", weights) == 200
+    assert upload("mine.safetensors", weights) == 409
+    assert dashboard.post(START, json={"weights": "mine.safetensors"}).json()[0]["label"] == "vgg16 (mine)"
+
+
+def test_a_cancelled_seed_can_be_queued_again(settings, database, dashboard, study):
+    (run_id,) = queue(settings, database, study)
+    assert dashboard.post(f"/api/v1/runs/{run_id}/cancel").json()["status"] == "cancelled"
+    assert dashboard.post(f"/api/v1/runs/{run_id}/cancel").status_code == 409
+    assert len(queue(settings, database, study)) == 1
+
+
+def test_the_forecast_follows_the_falling_loss_to_the_next_check():
+    def checks(*losses):
+        return [Check(25 * number, 0, 0, 0, loss, 0) for number, loss in enumerate(losses, 1)]
+
+    assert likely_last_step(checks(0.8, 0.4, 0.21), 80) == 150
+    assert likely_last_step(checks(0.1, 0.01), 50) == 75
+    assert likely_last_step(checks(0.8), 30) is None
+    assert likely_last_step(checks(0.4, 0.5), 60) is None
