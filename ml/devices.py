@@ -1,20 +1,10 @@
 """Where a network runs, and in what precision."""
 
-import errno
-import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import torch
-
-from ml.errors import RefusedError
-
-# Large tensors come fresh from the kernel at every step. On Linux, huge pages save most of their page faults. torch
-# reads this once, at its first allocation.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-# cuBLAS repeats its results only with a fixed workspace.
-os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+import torch.utils.deterministic
 
 
 @dataclass(frozen=True)
@@ -48,23 +38,10 @@ def best_device() -> Device:
     if torch.cuda.is_available():
         torch.backends.cudnn.benchmark = False
         torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         return Device("cuda", torch.bfloat16 if torch.cuda.get_device_capability() >= (8, 0) else torch.float16)
     if torch.backends.mps.is_available():
         return Device("mps")
     # oneDNN also accepts bfloat16 on older AVX-512 processors, but emulates it there, more slowly than float32.
     fast_bfloat16 = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()  # type: ignore[no-untyped-call]
     return Device("cpu", torch.bfloat16 if fast_bfloat16 else torch.float32)
-
-
-@contextmanager
-def explaining_memory_errors() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # Only CUDA has an exception class for this; the CPU and MPS allocators say it in words.
-        phrases = ("out of memory", "not enough memory", "can't allocate memory", os.strerror(errno.ENOMEM).lower())
-        if isinstance(error, MemoryError | torch.OutOfMemoryError) or any(p in str(error).lower() for p in phrases):
-            raise RefusedError(
-                "The device ran out of memory. Use a smaller batch size, a smaller network or the read-out mode."
-            ) from error
-        raise

@@ -1,7 +1,7 @@
 """A network as an observer: pixels in, answers out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
@@ -19,8 +19,9 @@ from torchvision.models import VGG, AlexNet
 from ml import shortcut
 from ml.backbones import Preprocessing, build_backbone
 from ml.batches import stack_images
-from ml.devices import Device, best_device, explaining_memory_errors
+from ml.devices import Device, best_device
 from ml.errors import RefusedError
+from ml.memory import explaining_memory_errors
 from ml.recipe import Recipe
 from ml.stimuli.pixels import Pixels
 from ml.tensor_files import read_tensors, write_tensors
@@ -60,8 +61,6 @@ class Network(nn.Module):
         self.origin = {"source": backbone.weights_source, "sha256": weights_hash(self.model) if load_weights else None}
         self.register_buffer("mean", 255 * torch.tensor(self.preprocessing.mean), persistent=False)
         self.register_buffer("sd", 255 * torch.tensor(self.preprocessing.sd), persistent=False)
-        if recipe.mode == "read-out":
-            self.model.requires_grad_(False)
         self.to(self.device.kind, memory_format=self.device.layout)  # type: ignore[call-overload]
 
     def answer(self, images: Sequence[Pixels], on_images: OnImages | None = None) -> NDArray[np.float32]:
@@ -73,30 +72,31 @@ class Network(nn.Module):
         """What the last layer is given: one row per image."""
         return self._evaluate(self.embed, images, on_images).reshape(len(images), self.head.in_features)
 
-    @explaining_memory_errors()
-    @torch.no_grad()
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """One autocast region round many batches converts the weights to 16 bits once, not for each batch."""
+        self.eval()
+        with explaining_memory_errors(), torch.no_grad(), self.device.autocast():
+            yield
+
     def _evaluate(
         self, function: Callable[[Tensor], Tensor], images: Sequence[Pixels], on_images: OnImages | None
     ) -> NDArray[np.float32]:
-        self.eval()
         outputs = []
-        for done, batch in self._batches(images):
-            outputs.append(function(batch))
-            if on_images:
-                on_images(done)
+        with self.evaluating():
+            for start in range(0, len(images), self.recipe.batch_size):
+                end = min(start + self.recipe.batch_size, len(images))
+                outputs.append(function(self.prepare([images[index] for index in range(start, end)])))
+                if on_images:
+                    on_images(end)
         values: NDArray[np.float32] = torch.cat(outputs).cpu().numpy() if outputs else np.empty(0, np.float32)
         if not np.isfinite(values).all():
             raise RefusedError("The network's outputs are not finite numbers: its weights are damaged or diverged.")
         return values
 
-    def _batches(self, images: Sequence[Pixels]) -> Iterator[tuple[int, Tensor]]:
-        for start in range(0, len(images), self.recipe.batch_size):
-            end = min(start + self.recipe.batch_size, len(images))
-            yield end, self.prepare(stack_images([images[index] for index in range(start, end)]))
-
-    def prepare(self, images: Pixels) -> Tensor:
-        """Move a stack of images to the device, and resize it there if the network needs another size."""
-        batch = self.device.send(torch.from_numpy(images))
+    def prepare(self, images: Sequence[Pixels]) -> Tensor:
+        """Move a batch of images to the device, and resize it there if the network needs another size."""
+        batch = self.device.send(torch.from_numpy(stack_images(images)))
         size = (self.preprocessing.size_px,) * 2
         if batch.shape[1:3] == size:
             return batch
@@ -111,7 +111,6 @@ class Network(nn.Module):
     def embed(self, batch: Tensor) -> Tensor:
         return self._run_backbone(batch, {}).flatten(1).float()
 
-    @torch.no_grad()
     def activations(self, images: Sequence[Pixels], layers: Sequence[str]) -> dict[str, Tensor]:
         """For one batch of images, the outputs of the backbone's modules with these names, such as "features.1"."""
         modules = dict(self.model.named_modules())
@@ -122,8 +121,8 @@ class Network(nn.Module):
         def keep(name: str, output: Tensor) -> None:
             outputs[name] = output.to(torch.float32, copy=True)
 
-        self.eval()
-        self._run_backbone(self.prepare(stack_images(images)), {modules[name]: partial(keep, name) for name in layers})
+        with self.evaluating():
+            self._run_backbone(self.prepare(images), {modules[name]: partial(keep, name) for name in layers})
         return outputs
 
     def _run_backbone(self, batch: Tensor, watchers: Mapping[nn.Module, Callable[[Tensor], None]]) -> Tensor:
@@ -155,12 +154,16 @@ class Network(nn.Module):
         return None
 
     def forward(self, batch: Tensor) -> Tensor:
+        return self.read_out(self.embed(batch))
+
+    def read_out(self, features: Tensor) -> Tensor:
         """Logits. The last layer stays in float32, since 16 bits would round close answers into ties."""
-        logits: Tensor = self.head(self.embed(batch))
-        return logits
+        with torch.autocast(self.device.kind, enabled=False):
+            return cast(Tensor, self.head(features))
 
     def takes_shortcut(self, images: Sequence[Pixels]) -> bool:
-        return self._plan(self.prepare(stack_images(images))) is not None
+        """Whether the blank-background shortcut is used for this batch."""
+        return self._plan(self.prepare(images)) is not None
 
     def record(self) -> dict[str, Any]:
         """What ran, as JSON."""

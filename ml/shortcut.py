@@ -66,7 +66,7 @@ class Plan:
 
 
 def suits(stack: nn.Module) -> bool:
-    """Whether the shortcut computes the same function as `stack`. Subclasses could do anything, so they do not count."""
+    """Whether the shortcut computes the same function as `stack`. A subclass could do anything, so none counts."""
     return type(stack) is nn.Sequential and type(next(stack.children(), None)) is nn.Conv2d and all(map(_plain, stack))
 
 
@@ -151,7 +151,7 @@ def _starts_of_runs(lines: Rows, window: Window) -> NDArray[np.bool_]:
 
 
 def run(stack: nn.Sequential, plan: Plan, normalise: Callable[[Tensor], Tensor]) -> Iterator[Callable[[], Tensor]]:
-    """After each layer, a function that gives its dense output. Call it before going on: a ReLU works in place.
+    """After each layer, a function that gives its dense output. Call it before going on: a ReLU may work in place.
 
     `normalise` turns rows of bytes into rows of input channels, in the precision that the layers are to use.
     """
@@ -165,7 +165,7 @@ def run(stack: nn.Sequential, plan: Plan, normalise: Callable[[Tensor], Tensor])
         elif isinstance(layer, nn.MaxPool2d):
             values = _pool(values, patches)
         else:
-            values = values.relu_()
+            values = functional.relu(values, bool(layer.inplace))
         yield partial(_expand, values, sharing)
 
 
@@ -181,7 +181,7 @@ def _pool(values: Tensor, patches: Tensor) -> Tensor:
 
 
 def _take(values: Tensor, rows: Tensor) -> Tensor:
-    return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    return values.index_select(0, rows.flatten()).view(*rows.shape, -1)
 
 
 def _sum_by_row(gradients: Tensor, rows: Tensor, row_count: int) -> Tensor:
@@ -209,8 +209,9 @@ class _Convolve(torch.autograd.Function):
     def forward(context: Any, values: Tensor, patches: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         context.save_for_backward(values, patches, weight)
         output = values.new_empty(len(patches), len(weight))
-        for piece, into in zip(patches.split(PIECE_ROWS), output.split(PIECE_ROWS), strict=True):
-            torch.addmm(bias, _take(values, piece).flatten(1), weight.T, out=into)
+        for start in range(0, len(patches), PIECE_ROWS):
+            piece = slice(start, start + PIECE_ROWS)
+            torch.addmm(bias, _take(values, patches[piece]).flatten(1), weight.T, out=output[piece])
         output[0] = 0
         return output
 

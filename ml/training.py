@@ -20,10 +20,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ml.batches import Curriculum, Example, ahead, stack_images
+from ml.batches import Curriculum, Example, ahead
 from ml.convergence import CHECK_EVERY_STEPS, Check, StopReason, stop_reason
-from ml.devices import Device, explaining_memory_errors
+from ml.devices import Device
 from ml.errors import RefusedError
+from ml.memory import explaining_memory_errors
 from ml.networks import Network
 from ml.recipe import Recipe
 from ml.stimuli.interface import StimulusSet
@@ -56,7 +57,9 @@ class Training:
         self.step = 0
         self.checks: list[Check] = []
         device = network.device
-        self._learned = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+        self._learned = dict(
+            network.named_parameters() if self.recipe.mode == "fine-tune" else network.head.named_parameters("head")
+        )
         self._optimiser = torch.optim.Adam(
             self._learned.values(),
             self.recipe.effective_learning_rate,
@@ -127,7 +130,7 @@ class Training:
     def _learn(self, examples: list[Example], drawn: Drawn) -> None:
         # Seeding each step leaves no generator state to save.
         torch.manual_seed(int(np.random.SeedSequence([self.curriculum.seed, self.step]).generate_state(1)[0]))
-        self.network.train(self.recipe.mode == "fine-tune")
+        self.network.train()
         loss, accuracy = self._score(examples, drawn)
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         self._scaler.step(self._optimiser)
@@ -139,32 +142,32 @@ class Training:
     def _score(self, examples: list[Example], drawn: Drawn) -> tuple[Tensor, Tensor]:
         network = self.network
         if self.recipe.mode == "fine-tune":
-            logits = network(network.prepare(stack_images([drawn[each] for each in examples])))
+            logits = network(network.prepare([drawn[each] for each in examples]))
         else:
             if new := [each for each in drawn if each not in self._features]:
-                features = network.embed(network.prepare(stack_images([drawn[each] for each in new])))
+                with network.evaluating():
+                    features = network.embed(network.prepare([drawn[each] for each in new]))
                 self._features.update(zip(new, features, strict=True))
-            logits = network.head(torch.stack([self._features[each] for each in examples]))
+            logits = network.read_out(torch.stack([self._features[each] for each in examples]))
         labels = network.device.send(torch.tensor([each.label for each in examples]))
         return functional.cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()
 
     def _check_is_due(self) -> bool:
         return bool(self._scores) and (self.step % CHECK_EVERY_STEPS == 0 or self.step == self.total_steps)
 
-    @torch.no_grad()
     def _check(self, should_stop: Callable[[], bool]) -> bool:
         """Score the validation images. If it is interrupted, this returns False and the check stays due."""
-        self.network.eval()
         validation, size = self.curriculum.validation, self.recipe.batch_size
         loss, correct = 0.0, 0
-        for start in range(0, len(validation), size):
-            if start and should_stop():
-                return False
-            examples = validation[start : start + size]
-            batch_loss, accuracy = self._score(examples, self._draw(examples))
-            loss += float(batch_loss) * len(examples)
-            # A whole count, so that exactly 99% is not rounded to just under it.
-            correct += round(float(accuracy) * len(examples))
+        with self.network.evaluating():
+            for start in range(0, len(validation), size):
+                if start and should_stop():
+                    return False
+                examples = validation[start : start + size]
+                batch_loss, accuracy = self._score(examples, self._draw(examples))
+                loss += float(batch_loss) * len(examples)
+                # A whole count, so that exactly 99% is not rounded to just under it.
+                correct += round(float(accuracy) * len(examples))
         loss /= len(validation)
         self._refuse_divergence(loss)
         training_loss, training_accuracy = np.mean(self._read_scores(), axis=0).tolist()

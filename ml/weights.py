@@ -77,7 +77,9 @@ def load_strictly(model: nn.Module, weights: Mapping[str, Tensor], source: str, 
     }
     if found := [f"{len(names)} {fault} (such as {names[0]})" for fault, names in faults.items() if names]:
         raise RefusedError(f"The tensors in {source} do not fit this network: {'; '.join(found)}.")
-    model.load_state_dict({name: given[name] for name in wanted})
+    # Filled in place, since it also carries the version of each layer, which some models insist on.
+    wanted.update({name: given[name] for name in wanted})
+    model.load_state_dict(wanted)
 
 
 def _as_torchvision_vgg(name: str, tensor: Tensor) -> tuple[str, Tensor]:

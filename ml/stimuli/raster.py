@@ -46,4 +46,5 @@ def _coverage(vertices: Vertices) -> NDArray[np.float64]:
     steps = np.bincount(
         np.concatenate([cell, cell + 1]), np.concatenate([rise - beyond, beyond]), (height + 1) * stride
     )
-    return np.abs(steps.reshape(height + 1, stride)[:height, :width].cumsum(axis=1, dtype=np.float64))
+    signed: NDArray[np.float64] = steps.reshape(height + 1, stride)[:height, :width].cumsum(axis=1)
+    return np.abs(signed)
