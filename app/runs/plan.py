@@ -51,8 +51,7 @@ class NetworkPlan(Recipe):
     @property
     def default_label(self) -> str:
         traits = {
-            "scratch": self.weights == "scratch",
-            PurePath(self.weights).stem.replace("|", " "): self.weights_file is not None,
+            PurePath(self.weights).stem.replace("|", " "): self.weights != "pretrained",
             "read-out": self.mode == "read-out" and self.task == "train",
             "all categories": self.all_categories and self.task == "train",
             "matched": self.task == "matched",

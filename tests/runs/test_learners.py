@@ -1,0 +1,69 @@
+"""Networks that learn one trial at a time."""
+
+import sqlalchemy as sa
+
+from app.database.tables import observers, trials
+from app.studies.stimuli import stored_pngs
+from ml.features import FrozenFeatures
+from ml.online import OnlineReadout
+from ml.recipe import Recipe
+from ml.stimuli.pixels import from_png
+from tests.runs.helpers import ended, queue, trials_of
+
+
+def rows(database, query):
+    with database.read() as connection:
+        return connection.execute(query).all()
+
+
+def trials_by(database, observer_id):
+    return rows(database, trials.select().where(trials.c.observer_id == observer_id).order_by(trials.c.position))
+
+
+def test_a_matched_learner_gets_each_persons_own_sequence_once(settings, database, study, processes, client):
+    play(client, database, study, accuracy=1)
+    play(client, database, study, accuracy=0)
+    (first,) = queue(settings, database, study, task="matched")
+    processes.start("worker")
+    assert ended(database, first).record["outcome"] == "Replayed 2 participants"
+    play(client, database, study, accuracy=1)
+    (second,) = queue(settings, database, study, task="matched")
+    assert ended(database, second).record["outcome"] == "Replayed 1 participant"
+
+    twins = rows(database, observers.select().where(observers.c.kind == "network").order_by(observers.c.id))
+    assert [(twin.group, twin.exclusion) for twin in twins] == [
+        ("test_resnet (scratch, matched)", exclusion) for exclusion in (None, "criterion", None)
+    ]
+    backbone = FrozenFeatures(Recipe("test_resnet", "scratch"), 64)
+    with database.read() as connection:
+        pngs = stored_pngs(connection, study.id)
+    features = dict(zip(pngs, backbone.of([from_png(png) for png in pngs.values()]), strict=True))
+    for twin in twins:
+        theirs, its = trials_by(database, twin.matched_to_id), trials_by(database, twin.id)
+        assert [(t.position, t.phase, t.block, t.stimulus) for t in its] == [
+            (t.position, t.phase, t.block, t.stimulus) for t in theirs
+        ]
+        readout = OnlineReadout(study.categories, twin.matched_to_id)
+        assert [t.response for t in its] == [
+            readout.trial(features[t.stimulus], t.category)
+            if t.phase == "training"
+            else readout.answer(features[t.stimulus])
+            for t in theirs
+        ]
+
+    with database.write() as connection:
+        connection.execute(observers.delete().where(observers.c.id == twins[0].matched_to_id))
+    assert trials_by(database, twins[0].id) == []
+
+
+def test_a_network_takes_the_protocol_under_the_same_criterion(settings, database, add_study, processes):
+    easy = add_study(name="easy", protocol={"training": {"criterion": 0}})
+    # The first answer is a guess, and three more come before any example of their category.
+    hard = add_study(name="hard", protocol={"training": {"criterion": 1, "max_blocks": 1}})
+    (passes,), (misses,) = (queue(settings, database, each, task="participant") for each in (easy, hard))
+    processes.start("worker")
+    assert ended(database, passes).record["outcome"] == "Met the criterion"
+    assert [each.phase for each in trials_of(database, passes)] == ["training"] * 8 + ["test"] * 20
+    assert ended(database, misses).record["outcome"] == "Missed the criterion"
+    assert [each.phase for each in trials_of(database, misses)] == ["training"] * 8
+    assert rows(database, sa.select(observers.c.exclusion).where(observers.c.run_id == misses)) == [("criterion",)]
