@@ -46,8 +46,7 @@ def accuracy_estimates(
             for group in groups:
                 yield from _t_test(group, _scores(counts, group, drop)[1], condition)
     for contrast in contrasts:
-        weights: dict[str | None, float] = {name: 1 / len(contrast.first) for name in contrast.first}
-        weights |= {name: -1 / len(contrast.second) for name in contrast.second}
+        weights = contrast.weights()
         yield from (replace(e, contrast=contrast.name) for e in measure("contrast", weights, None, compare=True))
 
 

@@ -2,24 +2,21 @@
 
 import polars as pl
 
-from app.analysis.trials import counted, tested
-
 IMAGE = ("stimulus", "condition", "category")
 
 
-def stimulus_answers(trials: pl.DataFrame, *, with_excluded: bool = False) -> pl.DataFrame:
-    """For each shared test image, group and response: its `count`, and whether it is `correct`."""
+def stimulus_answers(trials: pl.DataFrame) -> pl.DataFrame:
+    """For each image that people can be shown, each group and each response: its `count`, the commonest first."""
     return (
-        tested(counted(trials, with_excluded=with_excluded))
-        .filter(pl.col("stimulus").is_not_null())
-        .group_by(*IMAGE, "group", "kind", "response", "correct")
+        trials.filter(pl.col("stimulus").is_not_null(), pl.col("test_set").ne_missing("extended"))
+        .group_by(*IMAGE, "phase", "group", "response", "correct")
         .len("count")
-        .sort(*IMAGE, "group", "count", "response", descending=[False] * 4 + [True, False])
+        .sort("count", "response", descending=[True, False])
     )
 
 
 def disagreement(answers: pl.DataFrame, people: str, network: str) -> pl.DataFrame:
-    """Images that both groups answered, the greatest `gap` (the network's accuracy minus people's) in size first.
+    """Test images that both groups answered, the greatest `gap` (the network's accuracy minus people's) in size first.
 
     Each side has its `accuracy`, its number of answers `n` and its commonest `response`; the network's columns end in
     `_network`.
@@ -28,7 +25,7 @@ def disagreement(answers: pl.DataFrame, people: str, network: str) -> pl.DataFra
 
     def side(group: str) -> pl.DataFrame:
         return (
-            answers.filter(pl.col("group") == group)
+            answers.filter(group=group, phase="test")
             .group_by(IMAGE)
             .agg(pl.col("response").first(), accuracy=(pl.col("count") * pl.col("correct")).sum() / total, n=total)
         )

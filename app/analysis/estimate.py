@@ -27,9 +27,14 @@ METRICS = {
         "Cohen's kappa on which images two observers get right and wrong, within each condition: 0 is the overlap "
         "that their accuracies alone would give, and 1 is errors on the very same images.",
     ),
+    "attainable": Metric("Attainable", "The lowest and highest error consistency that the two accuracies allow."),
+    "observed": Metric(
+        "Same outcome",
+        "The share of images that both got right or both got wrong; by chance is that share for independent observers.",
+    ),
     "generalised_error_consistency": Metric(
-        "Generalised error consistency",
-        "The same mean, with an interval that also allows for having drawn other participants and other seeds.",
+        "Generalised interval",
+        "A 95% interval for error consistency that allows for other participants and seeds as well as other images.",
     ),
     "error_consistency_difference": Metric(
         "Difference in error consistency",
@@ -76,7 +81,7 @@ class Estimate:
     n: int | None = None
     """How many of the things in `over` there were; without an interval, how many observers or trials."""
     over: str | None = None
-    """What the 95% interval from `low` to `high` is taken over: participants, seeds or images."""
+    """What the 95% interval from `low` to `high` is taken over: participants, seeds, learners or images."""
     stimulus_set: str | None = None
     contrast: str | None = None
     category: str | None = None
@@ -105,6 +110,12 @@ class Contrast:
     name: str
     first: tuple[str, ...]
     second: tuple[str, ...]
+
+    def weights(self) -> dict[str | None, float]:
+        return {
+            name: self.first.count(name) / len(self.first) - self.second.count(name) / len(self.second)
+            for name in self.first + self.second
+        }
 
 
 def defined(value: SupportsFloat) -> float | None:

@@ -1,6 +1,7 @@
 """Trials in, estimates out: the one entry point of the command line, the dashboard and the API."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -9,10 +10,18 @@ from app.analysis.confusions import confusion_estimates
 from app.analysis.consistency import consistency_estimates
 from app.analysis.estimate import Contrast, Estimate
 from app.analysis.learning import Criterion, learning_estimates
-from app.analysis.trials import NO_CONDITION, counted, in_order, tested
+from app.analysis.trials import NO_CONDITION, by_stimulus_set, counted, in_order, tested
 from ml.errors import RefusedError
 
 MAX_CONDITIONS = 500
+
+
+class Plan(NamedTuple):
+    """What a study decides beforehand, in the order in which `estimates` takes it."""
+
+    baseline: str | None
+    contrasts: tuple[Contrast, ...]
+    criterion: Criterion | None
 
 
 def estimates(
@@ -32,15 +41,8 @@ def estimates(
     larger test sets, except for error consistency, which needs the shared images. `list_pairs` adds the error
     consistency of each pair of single observers, and changes no other number.
     """
-    trials = counted(trials, with_excluded=with_excluded)
-    sets = trials["stimulus_set"].drop_nulls().unique()
-    if len(sets) == 1:
-        # Imported trials need not name the study's only set.
-        trials = trials.with_columns(stimulus_set=pl.lit(sets[0]))
     found: list[Estimate] = []
-    for (name,), part in sorted(
-        trials.partition_by("stimulus_set", as_dict=True).items(), key=lambda item: str(item[0])
-    ):
+    for name, part in by_stimulus_set(counted(trials, with_excluded=with_excluded)).items():
         test = tested(part, extended=extended)
         conditions = in_order(test["condition"].unique())
         if len(conditions) > MAX_CONDITIONS:

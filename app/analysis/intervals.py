@@ -36,11 +36,14 @@ def proportion(hits: int, n: int, over: str = "images") -> Interval:
 
 
 def mean(values: NDArray[np.float64], over: str) -> Interval:
-    """Student's interval, for two values or more."""
+    return student(float(values.mean()), float(values.std(ddof=1)), len(values), over)
+
+
+def student(centre: float, sd: float, n: int, over: str) -> Interval:
+    """Student's interval for the mean of two values or more."""
     from scipy.special import stdtrit
 
-    n, centre = len(values), float(values.mean())
-    half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1)) / sqrt(n)
+    half = float(stdtrit(n - 1, 0.975)) * sd / sqrt(n)
     return Interval(centre, centre - half, centre + half, n, over)
 
 

@@ -38,17 +38,26 @@ class Group:
     name: str
     is_network: bool
     members: tuple[str, ...]
+    takes_protocol: bool = False
+    """Whether its trials come in blocks, as a participant's do."""
 
     @property
     def unit(self) -> str:
         """What an interval for this group's mean is taken over."""
-        return "seeds" if self.is_network else "participants"
+        if not self.is_network:
+            return "participants"
+        return "learners" if self.takes_protocol else "seeds"
 
 
 def counted(trials: pl.DataFrame, *, with_excluded: bool = False) -> pl.DataFrame:
-    """The trials that analysis may use: no previews, and no simulated participant among the people."""
+    """The trials that analysis may use: no previews, and no simulated participant among the people.
+
+    Excluded observers who never reached the test keep their training trials. Without them, learning curves would show
+    only those who learned.
+    """
     if "excluded" in trials.columns and not with_excluded:
-        trials = trials.filter(~pl.col("excluded").fill_null(False))
+        was_tested = (pl.col("phase") == "test").any().over("observer")
+        trials = trials.filter(~(pl.col("excluded").fill_null(False) & was_tested))
     poses_as_person = (pl.col("source") == "simulated") & (pl.col("group") == HUMANS)
     return (
         trials.select(pl.col(name).cast(kind) for name, kind in SCHEMA.items() if name != "excluded")
@@ -60,6 +69,15 @@ def counted(trials: pl.DataFrame, *, with_excluded: bool = False) -> pl.DataFram
     )
 
 
+def by_stimulus_set(trials: pl.DataFrame) -> dict[str | None, pl.DataFrame]:
+    """Trials that name no set belong to the only one, if there is only one."""
+    named = trials["stimulus_set"].drop_nulls().unique()
+    if len(named) == 1:
+        return {named[0]: trials}
+    parts = trials.partition_by("stimulus_set", as_dict=True)
+    return {key[0]: parts[key] for key in sorted(parts, key=str)}
+
+
 def tested(trials: pl.DataFrame, *, extended: bool = False) -> pl.DataFrame:
     """Test trials on the shared images; with `extended`, an observer's own larger test set where it has one."""
     trials = trials.filter(pl.col("phase") == "test")
@@ -69,8 +87,9 @@ def tested(trials: pl.DataFrame, *, extended: bool = False) -> pl.DataFrame:
 
 def groups_of(trials: pl.DataFrame) -> list[Group]:
     """People first, then simulated participants, then networks by name."""
-    rows = trials.group_by("group").agg(pl.col("kind").first(), pl.col("observer").unique()).iter_rows()
-    groups = [Group(name, kind == "network", tuple(in_order(members))) for name, kind, members in rows]
+    is_network, in_blocks = (pl.col("kind") == "network").any(), pl.col("block").is_not_null().any()
+    rows = trials.group_by("group").agg(is_network, pl.col("observer").unique(), in_blocks).iter_rows()
+    groups = [Group(name, network, tuple(in_order(members)), blocks) for name, network, members, blocks in rows]
     return sorted(groups, key=lambda group: (group.name != HUMANS, group.is_network, _natural(group.name)))
 
 

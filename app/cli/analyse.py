@@ -10,6 +10,7 @@ from app.analysis.estimate import Contrast
 from ml.errors import RefusedError
 
 if TYPE_CHECKING:
+    from app.analysis.estimates import Plan
     from app.analysis.trial_files import ColumnMapping
 
 _ROLES = ("observer", "category", "response", "condition", "stimulus", "expected")
@@ -18,6 +19,9 @@ _MAPPING = "Other tools' tables"
 
 def analyse(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Trial files: CSV, TSV or xlsx.")],
+    study: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the baseline, contrasts and criterion from a study file.")
+    ] = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="CONDITION", help="Test each other condition against this one.")
     ] = None,
@@ -49,29 +53,26 @@ def analyse(
     """Analyse trial files: accuracy, t-tests, contrasts and error consistency, with 95% intervals."""
     from pydantic_core import to_json
 
-    from app.analysis.estimates import estimates
+    from app.analysis.estimates import Plan, estimates
     from app.analysis.learning import Criterion
     from app.analysis.printing import print_tables
     from app.analysis.trial_files import read_trial_files
     from app.analysis.trials import counted, groups_of, in_order
 
-    contrasts = [_contrast(text) for text in contrast or ()]
+    asked = Plan(baseline, tuple(map(_contrast, contrast or ())), Criterion(criterion) if criterion else None)
+    filed = _study_plan(study) if study else asked
     read = read_trial_files(((_read(path), path.name) for path in files), _mapping(column, only, response))
     for note in read.notes:
         print(note, file=sys.stderr)
     trials = counted(read.trials, with_excluded=with_excluded)
     if trials.is_empty():
-        raise RefusedError(
-            "Every trial is a preview's or an excluded participant's. --with-excluded counts the latter."
-        )
+        raise RefusedError("Every trial is a preview's or an excluded participant's. Try --with-excluded.")
     conditions = in_order(trials["condition"].unique())
-    for name in [baseline, *(name for planned in contrasts for name in planned.first + planned.second)]:
+    for name in [baseline, *(name for each in asked.contrasts for name in each.first + each.second)]:
         if name is not None and name not in conditions:
             raise RefusedError(f"The trials have no condition named {name}. They have: {', '.join(conditions[:20])}.")
-    found = estimates(
-        trials, baseline, contrasts, Criterion(criterion) if criterion else None,
-        extended=extended, list_pairs=as_json, seed=seed,
-    )  # fmt: skip
+    plan = Plan(baseline or filed.baseline, asked.contrasts or filed.contrasts, asked.criterion or filed.criterion)
+    found = estimates(trials, *plan, extended=extended, list_pairs=as_json, seed=seed)
     if as_json:
         print(to_json([estimate.record() for estimate in found], ensure_ascii=True).decode())
     else:
@@ -86,6 +87,13 @@ def _read(path: Path) -> bytes:
             return file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise RefusedError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _study_plan(path: Path) -> "Plan":
+    from app.results.plan import planned_analysis
+    from app.studies.definition import from_toml
+
+    return planned_analysis(from_toml(_read(path)))
 
 
 def _contrast(text: str) -> Contrast:

@@ -1,3 +1,117 @@
-from fastapi import APIRouter
+"""The results pages, and each chart's downloads."""
+
+from importlib.metadata import version
+from typing import Annotated, Any, Literal
+
+import polars as pl
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+
+from app.analysis.agreement import disagreement
+from app.errors import NotFoundError
+from app.exports.formats import as_csv
+from app.participants.monitor import stage_counts
+from app.results.figures import figures
+from app.results.finding import finding
+from app.results.results import Results, View
+from app.results.service import prompt_results
+from app.studies.stimuli import stored_stimuli
+from app.web.dependencies import CurrentStudy, Db
+from app.web.pages import attachment, render
 
 router = APIRouter()
+
+GALLERY_IMAGES = 48
+_PATH = "/studies/{ref}/results"
+_LIBRARY = f"/charts/vega-{version('vl-convert-python')}.js"
+_MEDIA_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png", "csv": "text/csv"}
+
+
+def _results(database: Db, study: CurrentStudy, view: Annotated[View, Depends()]) -> Results:
+    return prompt_results(database, study, view)
+
+
+Shown = Annotated[Results, Depends(_results)]
+
+
+def _page(request: Request, database: Db, results: Results, name: str, **context: Any) -> HTMLResponse:
+    with database.read() as connection:
+        stages = stage_counts(connection, results.study)
+    shared = {"study": results.study, "r": results, "stages": stages, "library": _LIBRARY}
+    return render(request, f"results/{name}.html", **shared, **context)
+
+
+def _known(condition: str | None, results: Results) -> str | None:
+    if condition and results.is_current and condition not in results.conditions:
+        raise NotFoundError(f"This study has no condition called {condition!r}.")
+    return condition or None
+
+
+@router.get(_PATH)
+def summary(request: Request, database: Db, results: Shown, condition: str | None = None) -> HTMLResponse:
+    drawn = figures(results, _known(condition, results))
+    return _page(request, database, results, "summary", figures=drawn, finding=finding(results), condition=condition)
+
+
+@router.get(_PATH + "/comparison")
+def comparison(request: Request, database: Db, results: Shown) -> HTMLResponse:
+    return _page(request, database, results, "comparison", figures=figures(results))
+
+
+@router.get(_PATH + "/images")
+def gallery(request: Request, database: Db, results: Shown, network: str | None = None) -> HTMLResponse:
+    if network and results.is_current and network not in results.networks:
+        raise NotFoundError(f"This study has no results from a network called {network!r}.")
+    network = network or next(iter(results.networks), None)
+    answers, images = results.analysed.answers, []
+    if network and results.people and answers is not None:
+        images = disagreement(answers, results.people, network).head(GALLERY_IMAGES).to_dicts()
+    with database.read() as connection:
+        stored = {stimulus.hash for stimulus in stored_stimuli(connection, results.study.id)}
+    return _page(request, database, results, "images", network=network, images=images, stored=stored)
+
+
+@router.get(_PATH + "/stimuli/{stimulus:path}")
+def one_image(request: Request, database: Db, results: Shown, stimulus: str) -> HTMLResponse:
+    with database.read() as connection:
+        stored = [each._asdict() for each in stored_stimuli(connection, results.study.id) if each.hash == stimulus]
+    answers = results.analysed.answers
+    rows = [] if answers is None else answers.filter(stimulus=stimulus).to_dicts()
+    if not stored and not rows:
+        raise NotFoundError("This study has no such image.")
+    # One imported name can stand for an image in several conditions.
+    uses: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
+    for row in (*stored, *rows):
+        uses.setdefault((row["phase"], row["condition"], row["category"]), []).extend([row] if "count" in row else [])
+    return _page(request, database, results, "stimulus", stimulus=stimulus, is_stored=bool(stored), uses=uses)
+
+
+@router.get(_PATH + "/charts/{name}.{kind}")
+def chart(
+    results: Shown,
+    name: str,
+    kind: Literal["json", "csv", "svg", "pdf", "png"],
+    condition: str | None = None,
+    width_px: Annotated[int, Query(ge=240, le=2000)] = 860,
+) -> Response:
+    figure = figures(results, _known(condition, results)).get(name)
+    if figure is None:
+        raise NotFoundError(f"This study has no {name!r} chart yet.")
+    if kind == "csv":
+        content = b"".join(as_csv([pl.DataFrame(figure.rows, infer_schema_length=None)]))
+    else:
+        # Altair takes a second to import, which the server's start should not wait for.
+        from app.results import charts
+
+        if kind == "json":
+            return JSONResponse(charts.spec(figure, results, width_px))
+        content = charts.image(figure, results, kind)
+    return Response(content, media_type=_MEDIA_TYPES[kind], headers=attachment(f"{results.study.name}-{name}.{kind}"))
+
+
+@router.get(_LIBRARY)
+def chart_library() -> Response:
+    from app.results import charts
+
+    headers = {"Cache-Control": "private, max-age=31536000, immutable"}
+    return Response(charts.browser_library(), media_type="text/javascript", headers=headers)

@@ -1,6 +1,4 @@
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,13 +8,6 @@ from typer.testing import CliRunner
 
 from app.analysis.trials import SCHEMA
 from app.cli.analyse import analyse
-
-
-@pytest.fixture
-def published():
-    if not (folder := os.environ.get("EYETOEYE_REFERENCE_DATA")):
-        pytest.skip("EYETOEYE_REFERENCE_DATA does not name the folder of published data")
-    return Path(folder)
 
 
 @pytest.fixture

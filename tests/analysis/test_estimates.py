@@ -157,6 +157,19 @@ def test_learning_counts_whole_blocks_and_decided_observers(trials_of, one):
     assert one(found, "criterion_rate", "humans").value == pytest.approx(2 / 3)
 
 
+def test_those_excluded_before_the_test_stay_in_the_learning_curve(trials_of, one):
+    training = {"phase": "training", "block": 1}
+    trials = pl.concat(
+        [
+            trials_of({"passed": [1, 1]}, **training),
+            trials_of({"missed": [0, 0], "too fast": [1, 1]}, excluded=True, **training),
+            trials_of({"too fast": [1, 1]}, excluded=True),
+        ]
+    )
+    rate = one(estimates(trials, criterion=Criterion(1)), "criterion_rate", "humans")
+    assert (rate.value, rate.n) == (0.5, 2)
+
+
 def test_confusions_and_disagreement(trials_of, one):
     trials = trials_of({"a": [1, 1, 0, 1], "b": [1, 0, 0, 1], "net/1": [1, 1, 0, 0]})
     assert one(estimates(trials), "confusion", "humans", category="cat", response="dog").value == 3 / 8

@@ -4,9 +4,11 @@ import csv
 
 import pytest
 
+from tests.support import reference_data
 
-def test_the_polygon_study_gives_the_papers_statistics(published, run_analyse):
-    records = run_analyse(published / "polygons/human_trials.csv", "--baseline", "base", "--json")
+
+def test_the_polygon_study_gives_the_papers_statistics(run_analyse):
+    records = run_analyse(reference_data("polygons/human_trials.csv"), "--baseline", "base", "--json")
     found = {(r["metric"], r["condition"]): r for r in records if r["observer"] == "humans" and not r["category"]}
     assert found["accuracy", "base"]["value"] == pytest.approx(0.676087, abs=1e-6)
     for condition, numbers in {
@@ -22,11 +24,11 @@ def test_the_polygon_study_gives_the_papers_statistics(published, run_analyse):
     assert found["error_consistency", None]["note"].startswith("Unavailable")
 
 
-def test_the_edge_data_give_model_vs_humans_values(published, run_analyse):
-    records = run_analyse(*sorted((published / "edge/trials").glob("*.csv")), "--json")
+def test_the_edge_data_give_model_vs_humans_values(run_analyse):
+    records = run_analyse(*sorted(reference_data("edge/trials").glob("*.csv")), "--json")
     found = {(r["metric"], frozenset([r["observer"], r["other"] or ""])): r for r in records}
     fields = {"observed_consistency": "observed", "expected_consistency": "expected"}
-    with (published / "edge/expected.csv").open() as file:
+    with reference_data("edge/expected.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["metric"] != "squared_accuracy_difference"]
     assert len(rows) > 3 * 78
     for row in rows:

@@ -1,0 +1,308 @@
+"""Figures as Vega-Lite charts. One definition gives the page's interactive chart and its SVG, PDF and PNG.
+
+Users' text only ever enters a chart as data, never as part of an expression.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import cycle
+from typing import Any, Literal
+
+import altair as alt
+import vl_convert
+
+from app.analysis.trials import HUMANS, SIMULATED
+from app.results.figures import MAX_MATCHED_PANELS, Figure, Row
+from app.results.plan import PUBLISHED
+from app.results.results import Results
+
+INK, MUTED, FAINT, LINE = "#18212f", "#566174", "#8a94a6", "#e8ebf0"
+# Okabe and Ito's colours, which stay apart under colour blindness. Series differ in shape too.
+SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
+NETWORKS = ["#7c3aed", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#d55e00", "#8c6d31"]
+PRINT_WIDTH_PX = 860
+
+_AXIS_PX, _GAP_PX = 62, 26
+_VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
+_CONFIG = {
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "background": "white",
+    "view": {"stroke": None},
+    "axis": {
+        "labelColor": MUTED, "labelFontSize": 12, "labelPadding": 6, "gridColor": LINE, "ticks": False,
+        "titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 400, "titlePadding": 10, "domain": False,
+    },
+    "legend": {"orient": "top", "title": None, "labelColor": INK, "labelFontSize": 13, "labelLimit": 260, "offset": 12},
+    "header": {"title": None, "labelColor": INK, "labelFontSize": 13, "labelFontWeight": 600, "labelAnchor": "start"},
+    "title": {"anchor": "start", "frame": "group", "color": INK, "fontSize": 14, "fontWeight": 600, "offset": 12},
+}
+
+
+def spec(figure: Figure, results: Results, width_px: int = PRINT_WIDTH_PX) -> dict[str, Any]:
+    """Panels wrap to fit `width_px`."""
+    chart: dict[str, Any] = _DRAW[figure.name](figure.rows, results, width_px).to_dict(validate=False)
+    return chart | {"config": _CONFIG, "description": f"{figure.title}. {figure.caption}"}
+
+
+def image(figure: Figure, results: Results, kind: Literal["svg", "pdf", "png"]) -> bytes:
+    chart = spec(figure, results)
+    if kind == "svg":
+        return vl_convert.vegalite_to_svg(chart, _VEGA_LITE, allowed_base_urls=[]).encode()
+    if kind == "pdf":
+        return vl_convert.vegalite_to_pdf(chart, _VEGA_LITE, allowed_base_urls=[])
+    return vl_convert.vegalite_to_png(chart, _VEGA_LITE, ppi=300, allowed_base_urls=[])
+
+
+@cache
+def browser_library() -> str:
+    return vl_convert.javascript_bundle(vl_version=_VEGA_LITE)  # type: ignore[call-arg]
+
+
+def _distinct(rows: list[Row], field: str) -> list[Any]:
+    return list(dict.fromkeys(row[field] for row in rows))
+
+
+def _panels(count: int, width_px: int, narrowest_px: int, widest_px: int) -> tuple[int, int]:
+    """How many panels go in a row, and how wide each is. Rows are evened out, so four never wrap as three and one."""
+    room_px = width_px - _AXIS_PX
+    fitting = max(1, (room_px + _GAP_PX) // (narrowest_px + _GAP_PX))
+    columns = -(-count // -(-count // fitting))
+    return columns, min(widest_px, (room_px + _GAP_PX) // columns - _GAP_PX)
+
+
+def _colour(rows: list[Row], results: Results, width_px: int | None = None) -> alt.Color:
+    """A group has one colour in every figure. With `width_px`, there is a legend that fits it."""
+    networks = dict.fromkeys([*(run.label for run in results.runs), *results.networks])
+    colours = dict(zip(networks, cycle(NETWORKS)))
+    colours |= {results.name(HUMANS): INK, results.name(PUBLISHED): FAINT, results.name(SIMULATED): "#a8977a"}
+    names = _distinct(rows, "observer")
+    scale = alt.Scale(domain=names, range=[colours.get(name, MUTED) for name in names])
+    return alt.Color(
+        "observer:N", scale=scale, legend=alt.Legend(columns=max(1, width_px // 200)) if width_px else None
+    )
+
+
+def _share(field: str = "value", title: str = "Accuracy") -> alt.Y:
+    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1])
+    return alt.Y(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=axis)
+
+
+def _tooltip(*fields: str, number: str = ".1%") -> list[alt.Tooltip]:
+    limits = [alt.Tooltip(f"{name}:Q", format=number) for name in ("value", "low", "high")]
+    return [*(alt.Tooltip(f"{name}:N") for name in fields), *limits, alt.Tooltip("n:Q"), alt.Tooltip("over:N")]
+
+
+def _once() -> alt.Chart:
+    """A layer of one mark a panel."""
+    return alt.Chart().transform_aggregate(rows="count()")
+
+
+def _dashed(**place: Any) -> alt.Chart:
+    return _once().mark_rule(color=FAINT, strokeDash=[4, 4], aria=False).encode(**place)
+
+
+def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
+    if "series" not in rows[0]:
+        axis = alt.X(
+            "value:Q", title="Accuracy", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%", tickCount=5)
+        )
+        named = [row | {"observer": f"{row['observer']}: {row['basis']}"} for row in rows]
+        colour = _colour(rows, results, width_px * 2 // 3).to_dict()
+        colour["scale"]["domain"] = _distinct(named, "observer")
+        return _dots(named, "condition", axis, colour, results.chance, ".1%", width_px)
+
+    names, series = _distinct(rows, "observer"), _distinct(rows, "series")
+    columns, panel_px = _panels(len(names), width_px, 190, 460)
+    levels = [*results.study.definition.analysis.levels]
+    levels = list(dict.fromkeys([*levels, *_distinct(rows, "level")]))
+    base = alt.Chart().encode(
+        x=alt.X("level:N", title=None, scale=alt.Scale(domain=levels), axis=alt.Axis(labelAngle=0, labelOverlap=True)),
+        color=alt.Color("series:N", scale=alt.Scale(domain=series, range=SERIES)),
+    )
+    # Series sit a few pixels apart, so that their intervals do not hide each other.
+    middle_px, reach_px = panel_px / len(levels) / 2, 5 * len(series)
+    offset = alt.Scale(domain=series, range=[middle_px - reach_px, middle_px + reach_px])
+    base = base.encode(xOffset=alt.XOffset("series:N", scale=offset))
+    chance = alt.datum(results.chance)
+    word = _once().mark_text(text="chance", align="left", dy=-8, color=MUTED, fontSize=11, aria=False)
+    panels = []
+    for place, name in enumerate(names):
+        own = [row for row in rows if row["observer"] == name]
+        y = (
+            _share()
+            if place % columns == 0
+            else _share().axis(labels=False, title=None, values=[0, 0.25, 0.5, 0.75, 1])
+        )
+        layers = alt.layer(
+            _dashed(y=chance),
+            word.encode(x=alt.value(2), y=chance),
+            base.mark_rule(strokeWidth=1.5, opacity=0.6, aria=False).encode(y="low:Q", y2="high:Q"),
+            base.mark_line(strokeWidth=2.5, aria=False).encode(y=y),
+            base.mark_point(filled=True, size=110, opacity=1, stroke="white", strokeWidth=1.2).encode(
+                y=y,
+                shape=alt.Shape("series:N", scale=alt.Scale(domain=series)),
+                tooltip=_tooltip("observer", "condition"),
+            ),
+            data={"values": own},
+        )
+        title = alt.Title(name, subtitle=own[0]["basis"], subtitleColor=MUTED, subtitleFontSize=12, limit=panel_px)
+        panels.append(layers.properties(title=title, width=panel_px, height=280 if columns > 1 else 210))
+    return alt.concat(*panels, columns=columns, spacing=_GAP_PX)
+
+
+def _dots(
+    rows: list[Row], by: str, x: alt.X, colour: Any, mark_at: float, number: str, width_px: int, *under: Any
+) -> Any:
+    """A point and its interval for each row, on one line for each value of `by`."""
+    lines, names = _distinct(rows, by), _distinct(rows, "observer")
+    axis = alt.Axis(labelLimit=width_px // 3, labelColor=INK, labelFontSize=13, labelPadding=12)
+    base = alt.Chart().encode(
+        y=alt.Y(f"{by}:N", title=None, scale=alt.Scale(domain=lines, paddingInner=0.3), axis=axis)
+    )
+    if by != "observer":
+        base = base.encode(yOffset=alt.YOffset("observer:N", scale=alt.Scale(domain=names)))
+    return alt.layer(
+        *(layer(base) for layer in under),
+        _dashed(x=alt.datum(mark_at)),
+        base.mark_rule(strokeWidth=2, aria=False).encode(x="low:Q", x2="high:Q", color=colour),
+        base.mark_point(filled=True, size=110, opacity=1, stroke="white").encode(
+            x=x, color=colour, tooltip=_tooltip(*dict.fromkeys(["observer", by]), number=number)
+        ),
+        data={"values": rows},
+    ).properties(
+        width=width_px,
+        height=len(lines) * (36 if by == "observer" else 22 + 16 * len(names)),
+        autosize=alt.AutoSizeParams(type="fit-x", contains="padding"),
+    )
+
+
+def _contrasts(rows: list[Row], results: Results, width_px: int) -> Any:
+    names = _distinct(rows, "contrast")
+    by, title = ("observer", f"{names[0]}, percentage points") if len(names) == 1 else ("contrast", "Percentage points")
+    x = alt.X(
+        "value:Q", title=title, axis=alt.Axis(labelExpr="format(datum.value * 100, '~f')", tickCount=width_px // 100)
+    )
+    return _dots(rows, by, x, _colour(rows, results, width_px if by == "contrast" else None), 0, "+.1%", width_px)
+
+
+def _consistency(rows: list[Row], results: Results, width_px: int) -> Any:
+    def attainable(base: alt.Chart) -> alt.Chart:
+        return base.mark_rule(color=LINE, strokeWidth=18, aria=False).encode(x="minimum:Q", x2="maximum:Q")
+
+    x = alt.X("value:Q", title="Error consistency (kappa)", axis=alt.Axis(tickCount=width_px // 100))
+    return _dots(rows, "observer", x, _colour(rows, results), 0, ".3f", width_px, attainable)
+
+
+def _blocks(rows: list[Row], title: str = "Training block") -> alt.X:
+    scale = alt.Scale(domain=sorted(_distinct(rows, "block")))
+    return alt.X("block:O", title=title, scale=scale, axis=alt.Axis(labelAngle=0, labelOverlap=True))
+
+
+def _criterion(results: Results) -> alt.Chart:
+    return _dashed(y=alt.datum(results.study.definition.protocol.training.criterion))
+
+
+def _fitted(chart: Any, width_px: int) -> Any:
+    return chart.properties(width=width_px, height=230, autosize=alt.AutoSizeParams(type="fit-x", contains="padding"))
+
+
+def _learning(rows: list[Row], results: Results, width_px: int) -> Any:
+    base = alt.Chart().encode(x=_blocks(rows), color=_colour(rows, results, width_px))
+    layers = alt.layer(
+        base.mark_area(opacity=0.12, aria=False).encode(y="low:Q", y2="high:Q"),
+        _criterion(results),
+        base.mark_line(strokeWidth=2.5, aria=False).encode(y=_share()),
+        base.mark_point(filled=True, size=70, opacity=1).encode(y=_share(), tooltip=_tooltip("observer", "block")),
+        data={"values": rows},
+    )
+    return _fitted(layers, width_px)
+
+
+def _matched(rows: list[Row], results: Results, width_px: int) -> Any:
+    people = _distinct(rows, "participant")[:MAX_MATCHED_PANELS]
+    rows = [row | {"place": people.index(row["participant"])} for row in rows if row["participant"] in people]
+    columns, panel_px = _panels(len(people), width_px, 100, 220)
+    y = _share().axis(format="%", values=[0, 0.5, 1], title=None)
+    base = alt.Chart().encode(x=_blocks(rows, "Block"), y=y, color=_colour(rows, results, width_px))
+    tooltip = ["participant:N", "observer:N", "block:O", alt.Tooltip("value:Q", format=".1%")]
+    layers = alt.layer(
+        _criterion(results),
+        base.mark_line(strokeWidth=2, aria=False),
+        base.mark_point(filled=True, size=28, opacity=1).encode(tooltip=tooltip),
+        base.transform_filter("datum.met_criterion").mark_point(size=140, opacity=1, strokeWidth=1.5, aria=False),
+        data={"values": rows},
+    ).properties(width=panel_px, height=80)
+    return _facets(layers, "participant", columns, panel_px)
+
+
+def _facets(layers: Any, field: str, columns: int, panel_px: int) -> Any:
+    """In the order of the rows' `place`."""
+    order = alt.EncodingSortField("place", op="min")
+    facet = alt.Facet(f"{field}:N", sort=order, title=None, header=alt.Header(labelLimit=panel_px, labelPadding=6))
+    return layers.facet(facet, columns=columns, spacing=_GAP_PX - 4)
+
+
+def _training(rows: list[Row], results: Results, width_px: int) -> Any:
+    accuracy = alt.Tooltip("validation_accuracy:Q", format=".1%")
+    lines = (
+        alt.Chart({"values": rows})
+        .mark_line(strokeWidth=2, point=alt.OverlayMarkDef(size=24))
+        .encode(
+            x=alt.X(
+                "step:Q", title="Training step", axis=alt.Axis(tickCount=5, grid=False), scale=alt.Scale(zero=True)
+            ),
+            y=_share("validation_accuracy"),
+            color=_colour(rows, results, width_px),
+            detail="run:N",
+            tooltip=["observer:N", "seed:N", "step:Q", "images_seen:Q", accuracy],
+        )
+    )
+    return _fitted(lines, width_px)
+
+
+def _confusions(rows: list[Row], results: Results, width_px: int) -> Any:
+    names = _distinct(rows, "observer")
+    rows = [
+        row
+        | {key: results.label(row[key]) for key in ("category", "response")}
+        | {"place": names.index(row["observer"])}
+        for row in rows
+    ]
+    categories, responses = _distinct(rows, "category"), _distinct(rows, "response")
+    is_long = max(map(len, responses)) > 4
+    narrowest_px = max(150, 16 * len(responses))
+    columns, panel_px = _panels(len(names), width_px - 40 * is_long, narrowest_px, max(230, 28 * len(responses)))
+    cell_px = panel_px / len(responses)
+    base = alt.Chart().encode(
+        x=alt.X(
+            "response:N",
+            title="Response",
+            scale=alt.Scale(domain=responses),
+            axis=alt.Axis(labelAngle=-45 * is_long, labelLimit=70),
+        ),
+        y=alt.Y("category:N", title="Category", scale=alt.Scale(domain=categories), axis=alt.Axis(labelLimit=70)),
+    )
+    shade = alt.Color(
+        "value:Q", scale=alt.Scale(domain=[0, 1], range=["#f3f6fc", "#14389f"], interpolate="lab"), legend=None
+    )
+    tooltip = ["observer:N", "category:N", "response:N", alt.Tooltip("value:Q", format=".1%"), "n:Q"]
+    layers = [base.mark_rect(stroke="white", strokeWidth=2, cornerRadius=3).encode(color=shade, tooltip=tooltip)]
+    if cell_px >= 22:
+        ink = alt.when("datum.value > 0.55").then(alt.value("white")).otherwise(alt.value(INK))
+        numbers = base.transform_calculate(percent="round(datum.value * 100)").transform_filter("datum.value > 0")
+        layers.append(
+            numbers.mark_text(fontSize=12 if cell_px > 30 else 10, aria=False).encode(text="percent:Q", color=ink)
+        )
+    matrix = alt.layer(*layers, data={"values": rows}).properties(width=panel_px, height=cell_px * len(categories))
+    return _facets(matrix, "observer", columns, panel_px)
+
+
+_DRAW: dict[str, Callable[[list[Row], Results, int], Any]] = {
+    "accuracy": _accuracy,
+    "contrasts": _contrasts,
+    "consistency": _consistency,
+    "learning": _learning,
+    "matched": _matched,
+    "training": _training,
+    "confusions": _confusions,
+}
