@@ -138,3 +138,11 @@ def page(context):
 def dashboard_page(context, server, login_secret):
     context.add_cookies([{"name": LOGIN_COOKIE, "value": login_secret, "url": server.url}])
     return context.new_page()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """CI runs these a second time, on PostgreSQL."""
+    for item in items:
+        if "settings" in item.fixturenames and "browser" not in item.fixturenames:
+            item.add_marker("database")

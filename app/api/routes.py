@@ -127,7 +127,7 @@ def list_observers(
 
 @router.get(
     "/trials",
-    response_model=Page[schemas.Trial],  # type: ignore[name-defined]
+    response_model=Page[schemas.Trial],
     responses={200: {"content": {"text/csv": {}}}},
     tags=["Trials"],
 )

@@ -13,7 +13,7 @@ from app.errors import NotFoundError
 from app.runs import queue
 from app.runs.describe import progress_line
 from app.runs.heartbeats import live_workers
-from app.runs.plan import NetworkPlan, plan_from
+from app.runs.plan import plan_from
 from app.runs.tables import ACTIVE
 from app.runs.weight_files import MAX_WEIGHTS_BYTES, store_weights, weight_names
 from app.settings import Settings
@@ -51,7 +51,7 @@ def _runs_page(
         workers=workers,
         progress_line=progress_line,
         weight_options=[(name, name) for name in weight_names(settings)],
-        defaults=NetworkPlan(),
+        defaults=plan_from({}),
         typed=typed,
         problem=problem,
     )

@@ -13,7 +13,7 @@ STOP_REASONS = {
 def progress_line(run: Run) -> str:
     if run.status == "running":
         progress = run.progress
-        stage = progress.get("stage", "Starting")
+        stage: str = progress.get("stage", "Starting")
         if stage == "Training" and "step" in progress:
             stage += f", step {progress['step']:,}"
         if stage != "Saving the weights" and progress.get("seconds_left") is not None:

@@ -26,12 +26,12 @@ class NetworkPlan(Recipe):
     # The name that its seeds share in results.
     label: Name | None = None
     # Seeds `seed`, `seed + 1` and so on: one run each.
-    seed: int = Field(0, ge=0, lt=2**30)
-    seeds: int = Field(1, ge=1, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**30)
+    seeds: int = Field(default=1, ge=1, le=100)
     # Train on all of the set's categories. The network still chooses among those that people learn.
     all_categories: bool = False
     # Further held-out images of each category in each condition, beside those that people see.
-    extended_images_per_cell: int = Field(20, ge=0, le=1000)
+    extended_images_per_cell: int = Field(default=20, ge=0, le=1000)
 
     def __post_init__(self) -> None:
         try:
