@@ -1,3 +1,188 @@
+"""`eyetoeye study`: study files on disk, and the studies in the database."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from app.cli.common import COMMAND_LINE, connect, named_study
+from ml.errors import RefusedError
+
+if TYPE_CHECKING:
+    from app.studies.definition import Definition
+    from app.uploads.image_sets import ImageSet, Report
+
 commands = typer.Typer(help="Create, check and add studies.", no_args_is_help=True)
+
+STUDY_FILE = "study.toml"
+StudyFile = Annotated[Path, typer.Argument(metavar="FILE", help=f"A study file, or a folder with a {STUDY_FILE}.")]
+Ref = Annotated[str, typer.Argument(metavar="STUDY", help="Its name, or NAME@VERSION.")]
+
+
+@commands.command()
+def new(
+    folder: Annotated[Path, typer.Argument(help="Where to write it. Its name becomes the study's.")],
+    images: Annotated[Path | None, typer.Option(metavar="PATH", help="A folder or zip of your images.")] = None,
+    original: Annotated[str | None, typer.Option("--from", metavar="NAME", help="A built-in study to copy.")] = None,
+) -> None:
+    """Write a study file. With neither option it is a small example, images included."""
+    import re
+
+    from app.studies.definition import builtin, builtin_files
+    from app.uploads import example
+    from app.uploads.new_studies import name_for
+
+    file, name = folder / STUDY_FILE, name_for(folder.resolve().name)
+    if images and original:
+        raise RefusedError("Give --images or --from, not both.")
+    for path in (file,) if images or original else (file, folder / "images"):
+        if path.exists():
+            raise RefusedError(f"{path} is already there. Choose another folder.")
+    if original:
+        text = builtin_files()[builtin(original).name].decode()
+        text = re.sub(r"(?m)^name = .*$", f'name = "{name}"', text, count=1)
+    elif images:
+        text = _starting_file(folder, images, name, folder.resolve().name)
+    else:
+        for relative, png in example.example_files():
+            (folder / "images" / relative).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "images" / relative).write_bytes(png)
+        text = _starting_file(folder, folder / "images", name, example.TITLE)
+    folder.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, encoding="utf-8")
+    print(f"Wrote {file}. Edit it, then run: eyetoeye study add {file}")
+
+
+@commands.command()
+def check(file: StudyFile) -> None:
+    """Check a study file and its images, and say what people would get. Nothing is stored."""
+    from app.studies.definition import NO_IMAGES
+    from app.studies.preview import cautions, outline
+    from app.studies.stimuli import open_generated, prepare
+
+    with _progress() as report, _read(file, report) as (definition, image_set):
+        definition = prepare(definition, image_set).definition
+        section = definition.stimuli
+        lines = [f"Categories: {', '.join(section.categories)}", f"Conditions: {', '.join(section.conditions)}"]
+        if section.set != NO_IMAGES:
+            per_cell = definition.protocol.test.images_per_cell
+            source = image_set.open(section, per_cell) if image_set else open_generated(section)
+            notes = [*(image_set.notes if image_set else ()), *cautions(definition, source)]
+            lines += [outline(definition, source), *(f"Note: {note}" for note in notes)]
+    print(f"{definition.name} is ready to add.", *lines, sep="\n")
+
+
+@commands.command()
+def add(
+    file: StudyFile,
+    new_version: Annotated[
+        bool, typer.Option("--new-version", help="Allow a change that closes this version and makes the next.")
+    ] = False,
+) -> None:
+    """Add a study with its images, as a draft, or update the study of that name."""
+    from app.studies.changes import NewVersionError, save_study
+    from app.uploads.new_studies import stored_with
+
+    with _progress() as report, _read(file, report) as (definition, image_set):
+        _, database = connect()
+        if image_set:
+            definition = stored_with(database, definition, image_set, report)
+    try:
+        study = save_study(database, definition, by=COMMAND_LINE, new_version=new_version)
+    except NewVersionError as error:
+        raise RefusedError(f"{error} To do that, add --new-version.") from None
+    for note in image_set.notes if image_set else ():
+        print(f"Note: {note}")
+    print(f"Saved {study.name}, version {study.version} ({study.status}). It is at {study.path} in the dashboard.")
+
+
+@commands.command("list")
+def list_studies() -> None:
+    """List the studies."""
+    from app.studies.study import latest_studies
+
+    with connect()[1].read() as connection:
+        studies = latest_studies(connection)
+    width = max((len(study.name) for study in studies), default=0)
+    lines = [
+        f"{each.name:{width}}  version {each.version}  {each.status:7}  {each.definition.title}" for each in studies
+    ]
+    print("\n".join(lines) or "There are no studies yet. `eyetoeye study new FOLDER` writes an example.")
+
+
+@commands.command()
+def show(study: Ref) -> None:
+    """Print a study's file, with every default filled in."""
+    from app.studies.definition import to_toml
+
+    print(to_toml(named_study(connect()[1], study).definition), end="")
+
+
+@commands.command()
+def status(
+    study: Ref,
+    new_status: Annotated[
+        Literal["draft", "preview", "open", "closed"] | None,
+        typer.Argument(metavar="[STATUS]", help="draft, preview, open or closed."),
+    ] = None,
+) -> None:
+    """Print a study's status, or change it."""
+    from app.studies.changes import lock_study, set_status
+    from app.studies.study import find_study
+
+    with connect()[1].write() as connection:
+        lock_study(connection, find_study(connection, study).name)
+        if new_status:
+            set_status(connection, find_study(connection, study), new_status, by=COMMAND_LINE)
+        found = find_study(connection, study)
+    print(f"{found.ref}: {found.status}")
+
+
+def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
+    import os
+
+    import tomli_w
+
+    from app.studies.definition import OWN_IMAGES, from_fields
+    from app.uploads.new_studies import read_from_disk, starting_fields
+
+    section = {"set": OWN_IMAGES, "images": Path(os.path.relpath(images.resolve(), folder.resolve())).as_posix()}
+    fields = {"name": name, "title": title, "stimuli": section}
+    with _progress() as report, read_from_disk(images, from_fields(fields).stimuli, report) as image_set:
+        fields |= starting_fields(image_set)
+    # The whole protocol, since that is what people come to edit.
+    return tomli_w.dumps(fields | {"protocol": from_fields(fields).protocol.model_dump(mode="json")})
+
+
+@contextmanager
+def _read(file: Path, report: "Report") -> Iterator[tuple["Definition", "ImageSet | None"]]:
+    import re
+
+    from app.studies.definition import MAX_FILE_BYTES, OWN_IMAGES, from_toml
+    from app.studies.stimuli import own_images
+    from app.uploads.new_studies import read_from_disk
+
+    file = file / STUDY_FILE if file.is_dir() else file
+    with file.open("rb") as opened:
+        definition = from_toml(opened.read(MAX_FILE_BYTES + 1))
+    section = definition.stimuli
+    if section.set != OWN_IMAGES or not section.images:
+        yield definition, None
+    elif re.fullmatch(r"[0-9a-f]{16}", section.images) and not (file.parent / section.images).exists():
+        yield definition, own_images(connect()[1], section)
+    else:
+        with read_from_disk(file.parent / section.images, section, report) as image_set:
+            yield definition, image_set
+
+
+@contextmanager
+def _progress() -> Iterator["Report"]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Checking", total=None)
+        yield lambda stage, done, total: progress.update(task, description=stage, completed=done, total=total)

@@ -10,32 +10,42 @@ from app.database.tables import observers
 from app.errors import ConflictError
 from app.participants.exclusions import apply_exclusions
 from app.runs.tables import runs
-from app.studies.definition import Definition
-from app.studies.stimuli import Stimulus, draw_for_people, open_stimuli, resolve, stored_stimuli
+from app.studies.definition import NO_IMAGES, Definition
+from app.studies.stimuli import Stimulus, own_images, prepare, stored_stimuli
 from app.studies.study import Status, Study, select_studies, study_by_id
 from app.studies.tables import images, stimuli, studies, study_changes
 
 REHEARSALS = ("preview", "simulated")
 
 
-def save_study(database: Database, definition: Definition, *, by: str, replace: bool = True) -> Study:
+class NewVersionError(ConflictError):
+    """The change can be saved, but only as a new version, which was not asked for."""
+
+
+def save_study(
+    database: Database, definition: Definition, *, by: str, replace: bool = True, new_version: bool = True
+) -> Study:
     """Add a study, or update the one of that name."""
-    source = open_stimuli(database, definition.stimuli)
-    definition = resolve(definition, source)
-    drawn = draw_for_people(definition, source)
+    definition, variant, drawn = prepare(definition, own_images(database, definition.stimuli))
     with database.write() as connection:
         lock_study(connection, definition.name)
         versions = select_studies(connection, studies.c.name == definition.name)
         if not versions:
-            return _add_version(connection, definition, 1, source.variant, drawn, by)
+            return _add_version(connection, definition, 1, variant, drawn, by)
         old = versions[-1]
         if not replace:
             raise ConflictError(f"name: There is already a study called {old.name!r}")
         changes = list(_differences(old.definition.model_dump(mode="json"), definition.model_dump(mode="json")))
         if _shown(old.definition) != _shown(definition):
             if is_frozen(connection, old) or _outdates_runs(connection, old, definition, drawn):
+                if not new_version:
+                    raise NewVersionError(
+                        f"This changes the stimuli or the protocol, which version {old.version}'s participants or "
+                        f"networks have already met. Saving it closes version {old.version}, which keeps its data, "
+                        f"and makes version {old.version + 1}, an empty draft."
+                    )
                 set_status(connection, old, "closed", by=by)
-                study = _add_version(connection, definition, old.version + 1, source.variant, drawn, by)
+                study = _add_version(connection, definition, old.version + 1, variant, drawn, by)
                 return _log_all(connection, study, by, changes)
             # Rehearsals of the old protocol cannot be resumed or analysed under the new one.
             connection.execute(
@@ -43,7 +53,7 @@ def save_study(database: Database, definition: Definition, *, by: str, replace: 
             )
             connection.execute(stimuli.delete().where(stimuli.c.study_id == old.id))
             _store_images(connection, old.id, drawn)
-        values = {"definition": definition.model_dump_json(), "variant": source.variant}
+        values = {"definition": definition.model_dump_json(), "variant": variant}
         connection.execute(studies.update().where(studies.c.id == old.id).values(values))
         study = study_by_id(connection, old.id)
         apply_exclusions(connection, study)
@@ -55,6 +65,8 @@ def set_status(connection: sa.Connection, study: Study, status: Status, *, by: s
         return
     if not study.latest:
         raise ConflictError(f"Version {study.version} has been replaced by a later one, and stays closed.")
+    if not study.has_stimuli and status in ("preview", "open"):
+        raise ConflictError("This study holds imported trials, and has no images to show to participants.")
     connection.execute(studies.update().where(studies.c.id == study.id).values(status=status))
     log_change(connection, study.id, by, f"Status: {study.status} → {status}")
 
@@ -76,6 +88,8 @@ def log_change(connection: sa.Connection, study_id: int, by: str, change: str) -
 
 
 def _shown(definition: Definition) -> dict[str, Any]:
+    if definition.stimuli.set == NO_IMAGES:
+        return {}
     return definition.model_dump(include={"stimuli", "protocol"})
 
 
@@ -108,6 +122,8 @@ def _add_version(
 
 
 def _store_images(connection: sa.Connection, study_id: int, drawn: list[tuple[Stimulus, bytes]]) -> None:
+    if not drawn:
+        return
     connection.execute(insert_new(connection, images), [{"hash": each.hash, "png": png} for each, png in drawn])
     connection.execute(stimuli.insert(), [{"study_id": study_id, **each._asdict()} for each, _ in drawn])
 

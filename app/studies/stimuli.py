@@ -6,8 +6,19 @@ import sqlalchemy as sa
 
 from app.database.connection import Database
 from app.errors import NotFoundError
-from app.studies.definition import MAX_CATEGORIES, MAX_CONDITIONS, Definition, Stimuli
+from app.participants.definition import NONE_OF_THESE
+from app.studies.definition import (
+    GENERATOR_OPTIONS,
+    MAX_CATEGORIES,
+    MAX_CONDITIONS,
+    NO_IMAGES,
+    OWN_IMAGES,
+    Definition,
+    Stimuli,
+)
 from app.studies.tables import images, stimuli
+from app.uploads.image_sets import ImageSet, load_image_set
+from app.uploads.layouts import some
 from ml.errors import RefusedError
 from ml.stimuli.catalogue import open_set
 from ml.stimuli.interface import Split, StimulusSet
@@ -24,41 +35,88 @@ class Stimulus(NamedTuple):
     hash: str
 
 
-def open_stimuli(database: Database, section: Stimuli) -> StimulusSet:
-    options = section.model_dump(include={"distance"}, exclude_none=True)
+class Prepared(NamedTuple):
+    """A study that has passed every check: its definition spelled out, and the images that people can meet."""
+
+    definition: Definition
+    variant: str
+    drawn: list[tuple[Stimulus, bytes]]
+
+
+def open_stimuli(database: Database, section: Stimuli, shared_per_cell: int | None = None) -> StimulusSet:
+    """The user's own test images are `extended` beyond the `shared_per_cell` that people see, if that is given."""
+    if image_set := own_images(database, section):
+        return image_set.open(section, shared_per_cell)
+    return open_generated(section)
+
+
+def own_images(database: Database, section: Stimuli) -> ImageSet | None:
+    # Only ever an id: a study file from the web must not make the server read its own disk.
+    return load_image_set(database, section.images) if section.images else None
+
+
+def open_generated(section: Stimuli) -> StimulusSet:
+    if section.set == OWN_IMAGES:
+        raise RefusedError("stimuli.images: Name the folder or zip that holds the images")
+    if section.set == NO_IMAGES:
+        raise RefusedError("This study holds imported trials, and has no images to show.")
+    options = section.model_dump(include=set(GENERATOR_OPTIONS), exclude_none=True)
     try:
         return open_set(section.set, seed=section.seed, size_px=section.size_px, **options)
     except RefusedError as error:
         raise RefusedError(f"stimuli.set: {error}") from None
 
 
-def resolve(definition: Definition, source: StimulusSet) -> Definition:
+def prepare(definition: Definition, image_set: ImageSet | None) -> Prepared:
+    section = definition.stimuli
+    if section.set == NO_IMAGES:
+        return Prepared(resolve(definition, section.categories, section.conditions), "", [])
+    source: StimulusSet
+    if image_set:
+        definition = definition.model_copy(update={"stimuli": image_set.describe(section)})
+        source = image_set.open(section, definition.protocol.test.images_per_cell)
+    else:
+        source = open_generated(section)
+    tested = tested_conditions(source, section.categories or source.categories)
+    definition = resolve(definition, source.categories, tested or source.conditions)
+    return Prepared(definition, source.variant, draw_for_people(definition, source))
+
+
+def tested_conditions(source: StimulusSet, categories: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each for each in source.conditions if any(source.count("test", c, each) != 0 for c in categories))
+
+
+def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditions: tuple[str, ...]) -> Definition:
     """Spell out the categories and conditions, and check all that depends on them."""
-    categories = definition.stimuli.categories or source.categories
-    conditions = definition.stimuli.conditions or source.conditions
+    categories = definition.stimuli.categories or all_categories
+    conditions = definition.stimuli.conditions or all_conditions
+    is_shown = definition.stimuli.set != NO_IMAGES
     named = [
-        ("stimuli.categories", categories, source.categories),
-        ("stimuli.conditions", conditions, source.conditions),
+        ("stimuli.categories", categories, all_categories),
+        ("stimuli.conditions", conditions, all_conditions),
         ("protocol.labels", tuple(definition.protocol.labels), categories),
+        ("protocol.test.reject", definition.protocol.test.reject, conditions),
         *(
             (f"analysis.{key}", tuple(names), conditions)
             for key, names in definition.analysis.named_conditions().items()
         ),
     ]
     problems = [
-        f"{field}: {name!r} is not one of {', '.join(known)}"
+        f"{field}: {name!r} is not one of {some(known, MAX_CONDITIONS)}"
         for field, names, known in named
         for name in dict.fromkeys(names)
         if name not in known
     ]
     if not 2 <= len(categories) <= MAX_CATEGORIES:
         problems.append(f"stimuli.categories: A study needs 2 to {MAX_CATEGORIES} categories, not {len(categories)}")
-    elif definition.protocol.training.block_trials % len(categories):
+    elif is_shown and definition.protocol.training.block_trials % len(categories):
         problems.append(f"protocol.training.block_trials: Should be a multiple of the {len(categories)} categories")
-    if len(conditions) > MAX_CONDITIONS:
-        problems.append(f"stimuli.conditions: A study can have {MAX_CONDITIONS} conditions, not {len(conditions)}")
+    if not 1 <= len(conditions) <= MAX_CONDITIONS:
+        problems.append(f"stimuli.conditions: A study needs 1 to {MAX_CONDITIONS} conditions, not {len(conditions)}")
     if len({definition.protocol.labels.get(category, category) for category in categories}) < len(categories):
         problems.append("protocol.labels: Two buttons would say the same")
+    if definition.protocol.test.reject and NONE_OF_THESE in categories:
+        problems.append(f"protocol.test.reject: A category is already called {NONE_OF_THESE!r}")
     if problems:
         raise RefusedError("\n".join(problems))
     section = definition.stimuli.model_copy(update={"categories": categories, "conditions": conditions})
@@ -94,7 +152,8 @@ def draw_for_people(definition: Definition, source: StimulusSet) -> list[tuple[S
     drawn = []
     for split, category, condition, index in training + test:
         pixels = source.draw(split, category, condition, index)
-        drawn.append((Stimulus(split, category, condition, category, pixel_hash(pixels)), to_png(pixels)))
+        expected = protocol.test.expected(category, condition) if split == "test" else category
+        drawn.append((Stimulus(split, category, condition, expected, pixel_hash(pixels)), to_png(pixels)))
     return drawn
 
 

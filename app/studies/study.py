@@ -7,7 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from app.errors import NotFoundError
-from app.studies.definition import Definition
+from app.studies.definition import NO_IMAGES, Definition
 from app.studies.tables import studies
 
 # In a draft only experimenters can take the study. In preview anyone with the link can, and nobody counts.
@@ -35,6 +35,11 @@ class Study:
     @property
     def path(self) -> str:
         return f"/studies/{self.ref}"
+
+    @property
+    def has_stimuli(self) -> bool:
+        """A study without them holds imported trials, and cannot be taken by people or networks."""
+        return self.definition.stimuli.set != NO_IMAGES
 
     @property
     def categories(self) -> tuple[str, ...]:

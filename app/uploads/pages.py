@@ -1,3 +1,110 @@
-from fastapi import APIRouter
+"""The page that adds studies, and the routes of its siblings."""
+
+from itertools import chain, count
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.datastructures import FormData
+
+from app.database.connection import Database
+from app.exports.zips import zip_chunks
+from app.studies import definition as definitions
+from app.studies.changes import save_study
+from app.studies.definition import OWN_IMAGES, Definition, builtin, builtin_files, from_fields, from_toml
+from app.studies.study import latest_studies
+from app.uploads import edit_pages, import_pages, imports, new_studies
+from app.uploads.bundles import MAX_ZIP_BYTES
+from app.uploads.decoding import Fitting
+from app.uploads.example import example_files
+from app.uploads.image_sets import MAX_IMAGES, Report, read_image_set
+from app.uploads.posted import posted_files, posted_text, posted_zip, with_progress
+from app.web.dependencies import Db, Login, PostedForm
+from app.web.pages import attachment, redirect, render
+from ml.errors import RefusedError
 
 router = APIRouter()
+
+
+@router.get("/studies/new")
+def new_study(request: Request) -> Response:
+    return render(
+        request,
+        "uploads/new.html",
+        builtins=[builtin(name) for name in builtin_files()],
+        fitting=Fitting(),
+        max_images=MAX_IMAGES,
+        max_zip_bytes=MAX_ZIP_BYTES,
+        max_trials_bytes=imports.MAX_UPLOAD_BYTES,
+    )
+
+
+@router.get("/studies/new/example.zip")
+def example_zip() -> Response:
+    members = ((path, [png]) for path, png in example_files())
+    return StreamingResponse(zip_chunks(members), media_type="application/zip", headers=attachment("example.zip"))
+
+
+@router.post("/studies/new/builtin")
+def from_builtin(database: Db, account: Login, form: PostedForm) -> Response:
+    original = builtin(posted_text(form, "builtin"))
+    definition = from_fields(original.model_dump() | {"name": _free_name(database, original.name)})
+    return redirect(_add(database, definition, account.name))
+
+
+@router.post("/studies/new/images", max_body_size=MAX_ZIP_BYTES)
+def from_images(request: Request, database: Db, account: Login, form: PostedForm) -> Response:
+    def work(report: Report) -> str:
+        fields = _heading(database, form) | {"stimuli": {"set": OWN_IMAGES} | edit_pages.posted_fitting(form)}
+        fitting = new_studies.fitting_of(from_fields(fields).stimuli)
+        with read_image_set(posted_zip(form), fitting, report) as image_set:
+            definition = from_fields(fields | new_studies.starting_fields(image_set))
+            return _add(database, new_studies.stored_with(database, definition, image_set, report), account.name)
+
+    return with_progress(request, work)
+
+
+@router.post("/studies/new/file", max_body_size=MAX_ZIP_BYTES)
+def from_file(request: Request, database: Db, account: Login, form: PostedForm) -> Response:
+    def work(report: Report) -> str:
+        if not (files := posted_files(form, "study")):
+            raise RefusedError("Choose a study file.")
+        definition = from_toml(files[0].file.read(definitions.MAX_FILE_BYTES + 1))
+        if _free_name(database, definition.name) != definition.name:
+            raise RefusedError(f"name: There is already a study called {definition.name!r}. Edit it, or rename this.")
+        if posted_files(form, "images"):
+            definition = new_studies.with_new_images(database, definition, posted_zip(form), report)
+        return _add(database, definition, account.name)
+
+    return with_progress(request, work)
+
+
+@router.post("/studies/new/trials", max_body_size=imports.MAX_UPLOAD_BYTES)
+def from_trials(request: Request, database: Db, account: Login, form: PostedForm) -> Response:
+    def work(report: Report) -> str:
+        upload = import_pages.posted_trials(form, set(), report)
+        assert upload
+        definition = new_studies.study_of_trials(**_heading(database, form), trials=upload.trials)
+        study = save_study(database, definition, by=account.name, replace=False)
+        added = imports.import_trials(database, study, upload, by=account.name, report=report)
+        return f"{study.path}/data?imported={added}"
+
+    return with_progress(request, work)
+
+
+def _heading(database: Database, form: FormData) -> dict[str, str]:
+    title = posted_text(form, "title")
+    return {"name": _free_name(database, new_studies.name_for(title)), "title": title}
+
+
+def _free_name(database: Database, wanted: str) -> str:
+    with database.read() as connection:
+        taken = {study.name for study in latest_studies(connection)}
+    return next(name for name in chain([wanted], (f"{wanted}-{number}" for number in count(2))) if name not in taken)
+
+
+def _add(database: Database, definition: Definition, by: str) -> str:
+    return f"{save_study(database, definition, by=by, replace=False).path}/edit?done=created"
+
+
+router.include_router(edit_pages.router)
+router.include_router(import_pages.router)

@@ -1,0 +1,52 @@
+import sqlalchemy as sa
+
+from app.database.schema import Moment, metadata, now, owned_by
+
+# A folder or zip of the user's images. Its id is a hash of its content, so a set never changes.
+image_sets = sa.Table(
+    "image_sets",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("size_px", sa.Integer, nullable=False),
+    sa.Column("fit", sa.Text, nullable=False),
+    sa.Column("background", sa.Text, nullable=False),
+    sa.Column("training_condition", sa.Text, nullable=False),
+    # What was left out or assumed on reading it.
+    sa.Column("notes", sa.JSON, nullable=False),
+    sa.Column("created_at", Moment, nullable=False, default=now),
+)
+
+pictures = sa.Table(
+    "pictures",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("set_id", sa.Text, sa.ForeignKey("image_sets.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("file", sa.Text, nullable=False),
+    sa.Column("category", sa.Text, nullable=False),
+    sa.Column("condition", sa.Text, nullable=False),
+    sa.Column("split", sa.Text),
+    sa.Column("hash", sa.Text, sa.ForeignKey("images.hash"), nullable=False, index=True),
+)
+
+# One upload of trial files.
+imports = sa.Table(
+    "imports",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    owned_by("study_id", "studies.id", index=True),
+    # Each file's SHA-256 and name.
+    sa.Column("files", sa.JSON, nullable=False),
+    sa.Column("notes", sa.JSON, nullable=False),
+    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("created_at", Moment, nullable=False, default=now),
+    sqlite_autoincrement=True,
+)
+
+imported_observers = sa.Table(
+    "imported_observers",
+    metadata,
+    sa.Column("observer_id", sa.Integer, sa.ForeignKey("observers.id", ondelete="CASCADE"), primary_key=True),
+    owned_by("import_id", "imports.id", index=True),
+    # It may be a recruiter's id, so it stays apart from the trials and out of exports.
+    sa.Column("name_in_file", sa.Text, nullable=False),
+)

@@ -1,0 +1,164 @@
+"""Editing a study, in a form or as TOML. Each view carries the whole definition, so neither loses what it hides."""
+
+import hashlib
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import FormData
+
+from app.database.connection import Database
+from app.errors import ConflictError
+from app.studies.changes import NewVersionError, is_frozen, save_study
+from app.studies.definition import NO_IMAGES, OWN_IMAGES, Definition, from_fields, from_toml, to_toml
+from app.studies.form import Typed, form_groups, problems_by_path, typed_from, with_typed
+from app.studies.preview import cautions, outline, preview_grid
+from app.studies.stimuli import open_generated, own_images, prepare, tested_conditions
+from app.studies.study import Study
+from app.uploads.bundles import MAX_ZIP_BYTES
+from app.uploads.decoding import Fitting
+from app.uploads.image_sets import Report
+from app.uploads.new_studies import with_new_images
+from app.uploads.posted import posted_text, posted_zip, with_progress
+from app.web.dependencies import CurrentStudy, Db, Login, PostedForm
+from app.web.pages import attachment, redirect, render
+from ml.errors import RefusedError
+
+router = APIRouter()
+
+# The form holds the texts twice, and percent-encoding can triple them.
+MAX_FORM_BYTES = 2_000_000
+
+
+@router.get("/studies/{ref}/study.toml")
+def study_file(study: CurrentStudy) -> Response:
+    return Response(to_toml(study.definition), media_type="application/toml", headers=attachment(f"{study.name}.toml"))
+
+
+@router.get("/studies/{ref}/edit")
+def edit(
+    request: Request,
+    study: CurrentStudy,
+    database: Db,
+    view: Literal["form", "toml"] = "form",
+    done: Literal["created", "saved", "version"] | None = None,
+) -> Response:
+    return _page(request, database, study, study.definition, view=view if study.latest else "toml", done=done)
+
+
+@router.post("/studies/{ref}/edit", max_body_size=MAX_FORM_BYTES)
+def submit(request: Request, study: CurrentStudy, database: Db, account: Login, form: PostedForm) -> Response:
+    action, view = posted_text(form, "action"), "toml" if posted_text(form, "view") == "toml" else "form"
+    document, seen = posted_text(form, "document").replace("\r\n", "\n"), posted_text(form, "seen")
+    typed = {path: [each for each in form.getlist(path) if isinstance(each, str)] for path in form}
+    definition = shown = study.definition
+    try:
+        definition = from_toml(document.encode())
+        if view == "form":
+            definition = with_typed(definition, typed)
+        if action in ("form", "toml"):
+            # Before the remaining checks: what they find may only be editable in the other view.
+            view, document, typed = action, to_toml(definition), dict(typed_from(definition))
+        if definition.name != study.name:
+            raise RefusedError(f"name: A study keeps its name, {study.name!r}, because its links hold it")
+        shown = prepare(definition, own_images(database, definition.stimuli)).definition
+        if action not in ("save", "new-version"):
+            return _page(
+                request, database, study, shown, view=view, document=document, typed=typed, seen=seen, unsaved=True
+            )
+        _check_is_latest(study)
+        if seen != _stamp(study):
+            seen = _stamp(study)
+            raise ConflictError(
+                "The study was changed elsewhere after you opened this page; the Overview tab lists the changes. "
+                "Save again to replace them with what is here."
+            )
+        saved = save_study(database, definition, by=account.name, new_version=action == "new-version")
+    except RefusedError as error:
+        state: dict[str, Any] = {"view": view, "document": document, "typed": typed, "seen": seen, "error": error}
+        return _page(request, database, study, shown, status=getattr(error, "status", 422), unsaved=True, **state)
+    return redirect(f"{saved.path}/edit?view={view}&done={'saved' if saved.id == study.id else 'version'}")
+
+
+@router.post("/studies/{ref}/edit/images", max_body_size=MAX_ZIP_BYTES)
+def replace_images(request: Request, study: CurrentStudy, database: Db, account: Login, form: PostedForm) -> Response:
+    def work(report: Report) -> str:
+        _check_is_latest(study)
+        # All of the new set's categories and conditions.
+        section = {"set": OWN_IMAGES, "seed": study.definition.stimuli.seed} | posted_fitting(form)
+        definition = from_fields(study.definition.model_dump() | {"stimuli": section})
+        definition = with_new_images(database, definition, posted_zip(form), report)
+        saved = save_study(database, definition, by=account.name, new_version=bool(posted_text(form, "new_version")))
+        return f"{saved.path}/edit?done={'saved' if saved.id == study.id else 'version'}"
+
+    return with_progress(request, work)
+
+
+def posted_fitting(form: FormData) -> dict[str, Any]:
+    return {field: value for field in Fitting._fields if (value := posted_text(form, field))}
+
+
+def _check_is_latest(study: Study) -> None:
+    if not study.latest:
+        raise ConflictError(f"Version {study.version} has been replaced by a later one, and cannot be changed.")
+
+
+def _stamp(study: Study) -> str:
+    return hashlib.sha256(study.definition.model_dump_json().encode()).hexdigest()[:16]
+
+
+def _page(
+    request: Request,
+    database: Database,
+    study: Study,
+    shown: Definition,
+    *,
+    view: str,
+    document: str | None = None,
+    typed: Typed | None = None,
+    seen: str | None = None,
+    error: RefusedError | None = None,
+    done: str | None = None,
+    unsaved: bool = False,
+    status: int = 200,
+) -> Response:
+    """`shown` is the latest definition that passed its checks, and is what the preview is of."""
+    with database.read() as connection:
+        frozen = study.has_stimuli and is_frozen(connection, study)
+    return render(
+        request,
+        "uploads/edit.html",
+        status=status,
+        study=study,
+        shown=shown,
+        view=view,
+        document=to_toml(shown) if document is None else document,
+        typed={**typed_from(shown), **(typed or {})},
+        groups=form_groups(),
+        seen=seen or _stamp(study),
+        error=str(error or ""),
+        problems=problems_by_path(str(error or "")),
+        needs_version=isinstance(error, NewVersionError),
+        done=done,
+        unsaved=unsaved,
+        frozen=frozen,
+        max_zip_bytes=MAX_ZIP_BYTES,
+        **_preview(database, shown),
+    )
+
+
+def _preview(database: Database, definition: Definition) -> dict[str, Any]:
+    section = definition.stimuli
+    if section.set == NO_IMAGES:
+        return {"grid": None, "available": None}
+    image_set = own_images(database, section)
+    per_cell = definition.protocol.test.images_per_cell
+    source = image_set.open(section, per_cell) if image_set else open_generated(section)
+    return {
+        "grid": preview_grid(definition, source),
+        "available": {
+            "stimuli.categories": source.categories,
+            "stimuli.conditions": tested_conditions(source, source.categories),
+        },
+        "outline": outline(definition, source),
+        "cautions": [*(image_set.notes if image_set else ()), *cautions(definition, source)],
+    }

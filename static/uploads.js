@@ -1,0 +1,104 @@
+// Sends forms that carry files without leaving the page, and shows how far the upload and the server have got.
+
+/** @typedef {{stage?: string, done?: number, total?: number, go?: string, detail?: string, html?: string}} Line */
+
+/** @param {Element} parent @param {string} selector */
+const part = (parent, selector) => /** @type {HTMLElement} */ (parent.querySelector(selector));
+
+/** @param {HTMLElement} box @param {string} text @param {number} [share] Without it, the bar only shows activity. */
+function showProgress(box, text, share) {
+  const bar = /** @type {HTMLProgressElement} */ (part(box, "progress"));
+  if (share === undefined) bar.removeAttribute("value");
+  else bar.value = share;
+  part(box, "span").textContent = text;
+  box.hidden = false;
+}
+
+/** The last whole line of JSON. @param {string} text @returns {Line} */
+function lastLine(text) {
+  for (const line of text.split("\n").slice(-2).reverse()) {
+    try {
+      return JSON.parse(line);
+    } catch {
+      // It is empty, or has not all arrived.
+    }
+  }
+  return {};
+}
+
+/** @param {HTMLFormElement} form */
+function upload(form) {
+  const [progress, refusal, more] = ["progress", "refusal", "more"].map((name) => part(form, `[data-${name}]`));
+  const button = /** @type {HTMLButtonElement} */ (part(form, "button"));
+  /** @param {Line} line */
+  const refuse = ({ detail, html }) => {
+    refusal.textContent = detail ?? "The server did not finish. Look at the list of studies before trying again.";
+    refusal.hidden = button.disabled = false;
+    progress.hidden = true;
+    if (html && more.hidden) [more.innerHTML, more.hidden] = [html, false];
+  };
+
+  const body = new FormData(form);
+  const bytes = [...body.values()].reduce((sum, value) => sum + (value instanceof File ? value.size : 0), 0);
+  const limit = Number(form.dataset.upload);
+  if (bytes > limit) return refuse({ detail: `That is more than the limit of ${(limit / 1e6).toLocaleString()} MB.` });
+
+  refusal.hidden = button.disabled = true;
+  showProgress(progress, "Uploading");
+  // fetch cannot tell how much has been sent.
+  const request = new XMLHttpRequest();
+  request.upload.onprogress = ({ loaded, total }) => showProgress(progress, "Uploading", loaded / total);
+  request.onprogress = () => {
+    const { stage, done = 0, total } = lastLine(request.responseText);
+    if (stage && total) showProgress(progress, `${stage}: ${done.toLocaleString()} of ${total.toLocaleString()}`, done / total);
+    else if (stage) showProgress(progress, stage);
+  };
+  request.onloadend = () => {
+    const line = lastLine(request.responseText);
+    if (line.go) location.assign(line.go);
+    else refuse(line);
+  };
+  request.open("POST", form.action);
+  request.setRequestHeader("Accept", "application/x-ndjson");
+  request.send(body);
+}
+
+/** For a file whose first byte is long in coming, so that the browser has nothing to show. @param {HTMLAnchorElement} link */
+async function download(link) {
+  const card = /** @type {HTMLElement} */ (link.closest(".card"));
+  const [progress, refusal] = [part(card, "[data-progress]"), part(card, "[data-refusal]")];
+  refusal.hidden = true;
+  showProgress(progress, `Preparing ${link.download}`);
+  try {
+    const response = await fetch(link.href);
+    if (!response.ok) throw new Error((await response.json()).detail);
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement("a"), { href, download: link.download }).click();
+  } catch (error) {
+    refusal.textContent = /** @type {Error} */ (error).message;
+    refusal.hidden = false;
+  }
+  progress.hidden = true;
+}
+
+document.addEventListener("submit", (event) => {
+  if (!(event.target instanceof HTMLFormElement && "upload" in event.target.dataset)) return;
+  event.preventDefault();
+  upload(event.target);
+});
+
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  if (target instanceof HTMLAnchorElement && "prepared" in target.dataset) {
+    event.preventDefault();
+    download(target);
+  }
+  // A submit button above the form would be the one that Enter presses.
+  if (target instanceof HTMLElement && target.dataset.press) document.getElementById(target.dataset.press)?.click();
+});
+
+// Other files may have other columns.
+document.addEventListener("change", ({ target }) => {
+  const more = target instanceof HTMLInputElement && target.type === "file" && target.form?.querySelector("[data-more]");
+  if (more instanceof HTMLElement) [more.innerHTML, more.hidden] = ["", true];
+});
