@@ -69,7 +69,8 @@ def build_backbone(recipe: Recipe, size_px: int, *, load_weights: bool = True) -
         load_strictly(model, weights, source, original_tensors)
 
     # Random weights are tied to no image size, so resizing is needed only where the architecture insists.
-    sizes_px = [size_px, preprocessing.size_px] if recipe.weights == "scratch" else [preprocessing.size_px]
+    as_they_are = recipe.weights == "scratch" or not recipe.resize
+    sizes_px = [size_px, preprocessing.size_px] if as_they_are else [preprocessing.size_px]
     fitting_px, feature_count = _first_size_that_fits(model, sizes_px, name)
     return Backbone(model, replace(preprocessing, size_px=fitting_px), feature_count, library, source)
 

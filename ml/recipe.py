@@ -40,6 +40,8 @@ class Recipe:
     stop_at_convergence: bool = True
     # Held-out images of the training condition, scored at each convergence check.
     validation_images_per_category: int = 50
+    # False gives a pretrained network the images at their own size, unless its architecture insists on another.
+    resize: bool = True
     # "package.module:function", which builds the network; `network` is then only a label. This runs code, so it must
     # never come from the web.
     factory: str | None = None

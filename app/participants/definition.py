@@ -8,6 +8,9 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator, 
 from app.participants.words import Phrase, Text
 from app.studies.section import Name, Section, distinct
 
+# As trials record it, whatever its button says.
+NONE_OF_THESE = "none of these"
+
 
 class Training(Section):
     block_trials: int = Field(40, ge=2, le=500)
@@ -23,6 +26,11 @@ class Test(Section):
     """Test images of each category in each condition."""
     block_trials: int = Field(20, ge=1, le=500)
     """Trials between two breaks."""
+    reject: Annotated[tuple[Name, ...], AfterValidator(distinct)] = Field((), max_length=50)
+    """Conditions whose right answer is "none of these". Naming any adds that response to the test."""
+
+    def expected(self, category: str, condition: str) -> str:
+        return NONE_OF_THESE if condition in self.reject else category
 
 
 class Protocol(Section):

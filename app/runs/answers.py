@@ -3,6 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from math import ceil
+
+import numpy as np
 
 from app.database.connection import Database
 from app.runs.observations import Trial, trial
@@ -10,6 +13,7 @@ from app.runs.plan import NetworkPlan
 from app.studies.stimuli import Stimulus, addresses, stored_pngs, stored_stimuli
 from app.studies.study import Study
 from ml.networks import Network
+from ml.rejection import THRESHOLD_IMAGES, choose, rejection_threshold
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import Pixels, from_png, pixel_hash
 
@@ -23,33 +27,42 @@ Image = tuple[Stimulus, Pixels]
 
 def answer_tests(
     database: Database, study: Study, source: StimulusSet, plan: NetworkPlan, network: Network, on_images: OnImages
-) -> list[Trial]:
-    """First the stored images that people see, then the network's own further ones."""
+) -> tuple[list[Trial], float | None]:
+    """Forced choices: first on the stored images that people see, then on the network's own further ones.
+
+    Also the confidence below which it says "none of these", if the test has that response and the set has held-out
+    images to set it on.
+    """
     with database.read() as connection:
         shared = [each for each in stored_stimuli(connection, study.id) if each.phase == "test"]
         pngs = stored_pngs(connection, study.id)
     further = addresses(source, "extended", study.categories, study.conditions, plan.extended_images_per_cell)
-    count = ImageCount(len(shared) + len(further), on_images)
-    choices = [network.categories.index(category) for category in study.categories]
-    found = []
-    for extended, images in ((False, decoded(shared, pngs)), (True, _drawn(source, further))):
+    per_category = ceil(THRESHOLD_IMAGES / len(study.categories)) if study.definition.protocol.test.reject else 0
+    held_out = addresses(source, "validation", study.categories, source.conditions[:1], per_category)
+    count = ImageCount(len(shared) + len(further) + len(held_out), on_images)
+    # People have only these buttons, so a network that knows more categories is held to them too.
+    columns = [network.categories.index(category) for category in study.categories]
+
+    def answer(images: Iterator[Image], *, extended: bool) -> Iterator[Trial]:
         for chunk in chunks(images):
-            # People have only these buttons, so a network that knows more categories is held to them too.
-            probabilities = network.answer([pixels for _, pixels in chunk], count.of_chunk())[:, choices]
-            for (stimulus, _), row in zip(chunk, probabilities, strict=True):
-                response, confidence = study.categories[row.argmax()], float(row.max() / row.sum())
-                found.append(trial(stimulus, response, confidence=confidence, extended=extended))
-    return found
+            choices = choose(network.answer([pixels for _, pixels in chunk], count.of_chunk()), columns)
+            for (stimulus, _), choice, confidence in zip(chunk, *choices, strict=True):
+                yield trial(stimulus, study.categories[choice], confidence=float(confidence), extended=extended)
+
+    found = [*answer(decoded(shared, pngs), extended=False), *answer(_drawn(study, source, further), extended=True)]
+    confidences = [each["confidence"] for each in answer(_drawn(study, source, held_out), extended=True)]
+    return found, rejection_threshold(np.array(confidences)) if confidences else None
 
 
 def decoded(stimuli: Sequence[Stimulus], pngs: dict[str, bytes]) -> Iterator[Image]:
     return ((stimulus, from_png(pngs[stimulus.hash])) for stimulus in stimuli)
 
 
-def _drawn(source: StimulusSet, wanted: list[tuple[Split, str, str, int]]) -> Iterator[Image]:
+def _drawn(study: Study, source: StimulusSet, wanted: list[tuple[Split, str, str, int]]) -> Iterator[Image]:
     for split, category, condition, index in wanted:
         pixels = source.draw(split, category, condition, index)
-        yield Stimulus("test", category, condition, category, pixel_hash(pixels)), pixels
+        expected = study.definition.protocol.test.expected(category, condition)
+        yield Stimulus("test", category, condition, expected, pixel_hash(pixels)), pixels
 
 
 def chunks(images: Iterator[Image]) -> Iterator[list[Image]]:

@@ -13,7 +13,7 @@ from app.database.connection import Database
 from app.database.schema import now
 from app.runs import answers, learners
 from app.runs.forecast import Forecast
-from app.runs.observations import Observation, store_observations
+from app.runs.observations import Observation, store_observations, trained_observations
 from app.runs.plan import NetworkPlan, plan_from
 from app.runs.queue import Run
 from app.runs.tables import ACTIVE, runs
@@ -112,18 +112,19 @@ class Job:
             training.save_checkpoint(self.folder / CHECKPOINT)
             self._report({"deaths": 0})
             return
-        found = answers.answer_tests(
+        found, threshold = answers.answer_tests(
             self.database, study, training.curriculum.stimuli, plan, training.network, self._on_images
         )
         self._report(stage="Saving the weights")
         training.network.save(self.folder / WEIGHTS)
-        self._finish(run, study, [Observation(f"{run.label} seed {run.seed}", found)], training.record())
+        record = training.record() | {"rejection_threshold": threshold}
+        self._finish(run, study, trained_observations(study, run, found, threshold), record)
 
     def _load(self, run: Run, study: Study, plan: NetworkPlan) -> Training:
         self._report(stage="Loading the network")
         # A worker that was killed while saving leaves half a file.
         self._clear(keep=CHECKPOINT)
-        source = open_stimuli(self.database, study.definition.stimuli)
+        source = open_stimuli(self.database, study.definition.stimuli, study.definition.protocol.test.images_per_cell)
         if (self.folder / CHECKPOINT).exists():
             training = Training.restore(self.folder / CHECKPOINT, source)
         else:

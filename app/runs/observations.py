@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.database.tables import observers, trials
+from app.participants.definition import NONE_OF_THESE
 from app.runs.queue import Run
 from app.studies.stimuli import Stimulus
 from app.studies.study import Study
@@ -19,6 +20,9 @@ class Observation:
     trials: list[Trial]
     matched_to_id: int | None = None
     exclusion: str | None = None
+    # By default, the run's label.
+    group: str | None = None
+    can_reject: bool = False
 
 
 def trial(
@@ -43,6 +47,27 @@ def trial(
     }
 
 
+def trained_observations(study: Study, run: Run, forced: list[Trial], threshold: float | None) -> list[Observation]:
+    """Where people can say "none of these", a network is two observers: one that can too, and its forced choice."""
+    if not study.definition.protocol.test.reject:
+        return [Observation(f"{run.label} seed {run.seed}", forced)]
+    group = forced_choice_group(run.label)
+    found = [Observation(f"{group} seed {run.seed}", forced, group=group)]
+    if threshold is not None:
+        rejecting = [
+            each | {"response": NONE_OF_THESE, "correct": each["expected"] == NONE_OF_THESE}
+            if each["confidence"] < threshold
+            else each
+            for each in forced
+        ]
+        found.append(Observation(f"{run.label} seed {run.seed}", rejecting, can_reject=True))
+    return found
+
+
+def forced_choice_group(label: str) -> str:
+    return f"{label}, forced choice"
+
+
 def store_observations(connection: sa.Connection, study: Study, run: Run, observations: list[Observation]) -> None:
     for observation in observations:
         exclusion = observation.exclusion
@@ -56,7 +81,7 @@ def store_observations(connection: sa.Connection, study: Study, run: Run, observ
         observer = observers.insert().values(
             study_id=study.id,
             name=observation.name,
-            group=run.label,
+            group=observation.group or run.label,
             kind="network",
             source="trained",
             exclusion=exclusion,
@@ -68,7 +93,7 @@ def store_observations(connection: sa.Connection, study: Study, run: Run, observ
             "observer_id": connection.execute(observer.returning(observers.c.id)).scalar_one(),
             "stimulus_set": study.definition.stimuli.set,
             "variant": study.variant,
-            "choices": "|".join(study.categories),
+            "choices": "|".join(study.categories + (NONE_OF_THESE,) * observation.can_reject),
         }
         rows = [shared | each | {"position": position} for position, each in enumerate(observation.trials, 1)]
         connection.execute(trials.insert(), rows)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 from ml.errors import RefusedError
 from ml.stimuli.interface import StimulusSet
+from ml.stimuli.line_objects import LineObjects
 from ml.stimuli.polygons import Polygons
 
 # Each takes `seed`, `size_px` and `jitter`, and any options of its own, by keyword.
-GENERATED: dict[str, Callable[..., StimulusSet]] = {"polygons": Polygons}
+GENERATED: dict[str, Callable[..., StimulusSet]] = {"polygons": Polygons, "line-objects": LineObjects}
 
 
 def open_set(

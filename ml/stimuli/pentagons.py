@@ -11,6 +11,7 @@ from ml.stimuli.pixels import Pixels
 from ml.stimuli.raster import Vertices, fill
 
 Distance = Literal["cosine", "euclidean"]
+Cell = tuple[int, int]
 
 CANVAS_PX = 224
 APEX_PX = (CANVAS_PX / 3, CANVAS_PX * 2 / 3)

@@ -1,20 +1,27 @@
 """The polygon stimulus set: seven pentagons, sheared or rotated by matched amounts, and placed at random."""
 
-import hashlib
-import struct
 from dataclasses import dataclass
 from functools import cache
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from ml.errors import RefusedError
+from ml.stimuli.chance import uniforms
 from ml.stimuli.interface import Split
-from ml.stimuli.pentagons import ARCS_DEG, CANVAS_PX, Distance, outline, solve_cell
+from ml.stimuli.pentagons import ARCS_DEG, CANVAS_PX, CELLS, Cell, Deformation, Distance, outline, solve_cell
 from ml.stimuli.pixels import Pixels
-from ml.stimuli.raster import Vertices, fill
+from ml.stimuli.raster import Vertices, centred, fill
+
+TrainingRotations = Literal["none", "opposite", "all-but-one"]
 
 CONDITION_CELLS = {"base": (0, 0), "rot1": (4, 0), "rot2": (7, 0), "shear1": (0, 4), "shear2": (0, 7)}
+# Each cell of the grid can be drawn as a condition too, by this name.
+CELL_NAMES = {(row, column): f"r{row}c{column}" for row, column in CELLS}
+CELLS_BY_NAME = CONDITION_CELLS | {name: cell for cell, name in CELL_NAMES.items()}
+# Training images turn by up to this much. Tests turn clockwise, so "opposite" teaches the other side.
+MAX_TRAINING_ROTATION_DEG = {"none": 0, "opposite": -45, "all-but-one": 360}
+UPRIGHT_CATEGORY = "3"
 MIN_SCALE, MAX_SCALE = 1 / 3, 2 / 3
 MAX_SHIFT_PX = 37.5
 MIN_SIZE_PX, MAX_SIZE_PX = 32, 1024
@@ -28,12 +35,17 @@ class Polygons:
     size_px: int = CANVAS_PX
     jitter: bool = True
     distance: Distance = "cosine"
+    training_rotations: TrainingRotations = "none"
 
     def __post_init__(self) -> None:
         if not MIN_SIZE_PX <= self.size_px <= MAX_SIZE_PX:
             raise RefusedError(f"Polygons are {MIN_SIZE_PX} to {MAX_SIZE_PX} px in size, not {self.size_px}.")
         if self.distance not in get_args(Distance):
             raise RefusedError(f"The distance must be 'cosine' or 'euclidean', not {self.distance!r}.")
+        if self.training_rotations not in MAX_TRAINING_ROTATION_DEG:
+            raise RefusedError(f"Training rotations are one of {', '.join(MAX_TRAINING_ROTATION_DEG)}.")
+        if self.training_rotations != "none" and not self.jitter:
+            raise RefusedError("Training rotations are random, so they need jitter.")
 
     @property
     def name(self) -> str:
@@ -41,6 +53,8 @@ class Polygons:
 
     @property
     def variant(self) -> str:
+        if self.training_rotations != "none":
+            return f"{self.distance}-{self.training_rotations}"
         return self.distance if self.jitter else f"{self.distance}-fixed"
 
     @property
@@ -58,10 +72,19 @@ class Polygons:
         return 1 if split in ("training", "test") else 0
 
     def draw(self, split: Split, category: str, condition: str, index: int) -> Pixels:
-        vertices = _shape(category, condition, self.distance)
+        if condition not in CELLS_BY_NAME:
+            raise RefusedError(f"Polygons have no condition {condition!r}. Choose from {', '.join(CONDITION_CELLS)}.")
+        vertices = _shape(category, CELLS_BY_NAME[condition], self.distance)
+        size, across, down, turn = uniforms(self.seed, split, category, condition, index)
+        if split in ("training", "validation") and condition == "base" and (limit := self._max_turn_deg(category)):
+            vertices = outline(category, Deformation(rotation_deg=turn * limit))
         if self.jitter:
-            vertices = place(vertices, *_uniforms(f"{self.seed}/{split}/{category}/{condition}/{index}"))
+            vertices = place(vertices, size, across, down)
         return fill(vertices * (self.size_px / CANVAS_PX), self.size_px)
+
+    def _max_turn_deg(self, category: str) -> int:
+        left_out = self.training_rotations == "all-but-one" and category == UPRIGHT_CATEGORY
+        return 0 if left_out else MAX_TRAINING_ROTATION_DEG[self.training_rotations]
 
 
 def place(vertices: Vertices, size: float, across: float, down: float) -> Vertices:
@@ -69,21 +92,13 @@ def place(vertices: Vertices, size: float, across: float, down: float) -> Vertic
 
     It is placed by its bounding box's centre. Placing it by the apex would let position give a rotation away.
     """
-    centred = vertices - (vertices.min(axis=0) + vertices.max(axis=0)) / 2
     centre = CANVAS_PX / 2 + MAX_SHIFT_PX * np.array([2 * across - 1, 2 * down - 1])
-    placed: Vertices = centred * (MIN_SCALE + (MAX_SCALE - MIN_SCALE) * size) + centre
+    placed: Vertices = centred(vertices) * (MIN_SCALE + (MAX_SCALE - MIN_SCALE) * size) + centre
     return placed
 
 
 @cache
-def _shape(category: str, condition: str, distance: Distance) -> Vertices:
+def _shape(category: str, cell: Cell, distance: Distance) -> Vertices:
     if category not in ARCS_DEG:
         raise RefusedError(f"Polygons have no category {category!r}. Choose from {', '.join(ARCS_DEG)}.")
-    if condition not in CONDITION_CELLS:
-        raise RefusedError(f"Polygons have no condition {condition!r}. Choose from {', '.join(CONDITION_CELLS)}.")
-    return outline(category, solve_cell(category, *CONDITION_CELLS[condition], distance))
-
-
-def _uniforms(key: str) -> list[float]:
-    """Three numbers from a hash, which gives random access and, unlike NumPy's streams, never changes."""
-    return [number / 2**64 for number in struct.unpack_from("<3Q", hashlib.sha256(key.encode()).digest())]
+    return outline(category, solve_cell(category, *cell, distance))

@@ -9,6 +9,12 @@ from ml.stimuli.pixels import Pixels
 Vertices = NDArray[np.float64]
 
 
+def centred(vertices: Vertices) -> Vertices:
+    """With the centre of their bounding box at the origin."""
+    moved: Vertices = vertices - (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+    return moved
+
+
 def fill(vertices: Vertices, size_px: int) -> Pixels:
     """A black polygon on a white square. It must not cross itself or leave the canvas."""
     corner = np.floor(vertices.min(axis=0))
