@@ -66,8 +66,7 @@ class Noise:
 
 
 class Stock:
-    def __init__(self, network: str, folder: Path, *, tuned: bool) -> None:
-        best = best_device()
+    def __init__(self, network: str, folder: Path, best: Device, *, tuned: bool) -> None:
         torch.use_deterministic_algorithms(False)
         torch.backends.cudnn.benchmark = tuned
         self.device = best if tuned else Device(best.kind)
@@ -102,7 +101,7 @@ class Stock:
 
 
 class Ours:
-    def __init__(self, network: str, stimuli: StimulusSet) -> None:
+    def __init__(self, network: str, stimuli: StimulusSet, device: Device) -> None:
         # The stock loops have no convergence checks, so ours are as small as they can be.
         recipe = Recipe(
             network,
@@ -112,7 +111,7 @@ class Ours:
             max_epochs=1000,
             validation_images_per_category=1,
         )
-        self.stimuli, self.training = stimuli, Training.start(recipe, stimuli, CATEGORIES, seed=0)
+        self.stimuli, self.training = stimuli, Training.start(recipe, stimuli, CATEGORIES, 0, device)
         self.answered = 0
 
     def train(self, batches: int) -> None:
@@ -129,14 +128,22 @@ class Ours:
 contender: Stock | Ours
 
 
+def choose_device(options: argparse.Namespace) -> Device:
+    torch.set_num_threads(options.threads)
+    return Device(best_device().kind) if options.float32 else best_device()
+
+
 def open_images(kind: str) -> StimulusSet:
     return Polygons() if kind == "polygons" else Noise()
 
 
-def set_up(way: str, network: str, kind: str, folder: Path, threads: int) -> None:
+def set_up(way: str, network: str, kind: str, folder: Path, options: argparse.Namespace) -> None:
     global contender
-    torch.set_num_threads(threads)
-    contender = Ours(network, open_images(kind)) if way == "ours" else Stock(network, folder, tuned=way == "tuned")
+    device = choose_device(options)
+    if way == "ours":
+        contender = Ours(network, open_images(kind), device)
+    else:
+        contender = Stock(network, folder, device, tuned=way == "tuned")
 
 
 def images_per_s(task: str, batches: int) -> float:
@@ -171,7 +178,7 @@ def measure(network: str, kind: str, options: argparse.Namespace) -> dict[str, d
         for way in ("tuned", "ours") if options.no_paper else ("paper", "tuned", "ours"):
             os.environ["THP_MEM_ALLOC_ENABLE"] = "1" if way == "ours" or options.stock_huge_pages else "0"
             pools[way] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
-            starting.append(pools[way].submit(set_up, way, network, kind, folder, options.threads))
+            starting.append(pools[way].submit(set_up, way, network, kind, folder, options))
             stack.callback(pools[way].submit, tear_down)
         for started in starting:
             started.result()
@@ -196,12 +203,12 @@ def main() -> None:
     parser.add_argument("--images", nargs="+", choices=("polygons", "dense"), default=("polygons", "dense"))
     parser.add_argument("--turns", type=int, choices=range(1, 100), metavar="N", default=3, help="timed turns each")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--float32", action="store_true", help="as on a processor without fast bfloat16")
     parser.add_argument("--no-paper", action="store_true", help="leave out the paper's way")
     parser.add_argument("--stock-huge-pages", action="store_true", help="give stock PyTorch huge pages too")
     options = parser.parse_args()
 
-    torch.set_num_threads(options.threads)
-    device = best_device()
+    device = choose_device(options)
     print(f"{device.describe()}, {device.precision}, torch {torch.__version__}, batch {BATCH}")
     print(
         f"{'network':10}{'images':10}{'way':7}{'train/s':>9}{'vs tuned':>10}{'eval/s':>9}{'vs tuned':>10}{'peak GB':>9}"

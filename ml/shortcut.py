@@ -203,7 +203,11 @@ class _Gather(torch.autograd.Function):
 
 
 class _Convolve(torch.autograd.Function):
-    """Patches take nine times the memory of the table, so they are gathered again for the gradient, not kept."""
+    """Patches take nine times the memory of the table, so they are gathered again for the gradient, not kept.
+
+    In float32, torch gives matrix products to MKL, which can be less than half as fast as the oneDNN convolutions
+    that the dense network gets. So there each product is posed as a 1 x 1 convolution.
+    """
 
     @staticmethod
     def forward(context: Any, values: Tensor, patches: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -211,14 +215,34 @@ class _Convolve(torch.autograd.Function):
         output = values.new_empty(len(patches), len(weight))
         for start in range(0, len(patches), PIECE_ROWS):
             piece = slice(start, start + PIECE_ROWS)
-            torch.addmm(bias, _take(values, patches[piece]).flatten(1), weight.T, out=output[piece])
+            gathered = _take(values, patches[piece]).flatten(1)
+            if values.dtype == torch.float32:
+                output[piece] = _as_rows(functional.conv2d(_as_maps(gathered), _as_maps(weight, len(weight)), bias))
+            else:
+                torch.addmm(bias, gathered, weight.T, out=output[piece])
         output[0] = 0
         return output
 
     @staticmethod
     def backward(context: Any, gradients: Tensor) -> tuple[Tensor | None, None, Tensor, Tensor]:
         values, patches, weight = context.saved_tensors
-        of_weight = gradients.T @ _take(values, patches).flatten(1)
-        of_values = _sum_by_row(gradients @ weight, patches, len(values)) if context.needs_input_grad[0] else None
+        gathered = _take(values, patches).flatten(1)
+        if values.dtype == torch.float32:
+            inputs, kernel, outputs = _as_maps(gathered), _as_maps(weight, len(weight)), _as_maps(gradients)
+            of_weight = _as_rows(nn.grad.conv2d_weight(inputs, kernel.shape, outputs))
+            of_patches = _as_rows(functional.conv2d(outputs, _as_maps(weight.T.contiguous(), weight.shape[1])))
+        else:
+            of_weight = gradients.T @ gathered
+            of_patches = torch.mm(gradients, weight, out=gathered)
+        of_values = _sum_by_row(of_patches, patches, len(values)) if context.needs_input_grad[0] else None
         # Row 0 is constant. Its patch is all zeros, so only the bias needs to leave it out.
         return of_values, None, of_weight, gradients[1:].sum(0)
+
+
+def _as_maps(rows: Tensor, count: int = 16) -> Tensor:
+    """A channels-last view. On one thread, torch does not give oneDNN a 1 x 1 convolution of under 16 maps."""
+    return rows.reshape(count, 1, -1, rows.shape[1]).permute(0, 3, 1, 2)
+
+
+def _as_rows(maps: Tensor) -> Tensor:
+    return maps.permute(0, 2, 3, 1).flatten(0, 2)
