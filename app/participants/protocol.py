@@ -73,6 +73,16 @@ class Progress(NamedTuple):
     outcome: str | None = None
 
 
+def locate(protocol: Protocol, progress: Progress) -> tuple[str, int, int]:
+    """The next trial's phase and block, and how many of that block are done."""
+    if progress.passed_after is None:
+        block, done = divmod(progress.answered, protocol.training.block_trials)
+        return "training", block + 1, done
+    tested = progress.answered - progress.passed_after * protocol.training.block_trials
+    block, done = divmod(tested, protocol.test.block_trials)
+    return "test", block + 1, done
+
+
 class Place(NamedTuple):
     """Where the next trial is."""
 
@@ -91,13 +101,8 @@ class Course:
     test: Sequence[Sequence["Stimulus"]]
 
     def place(self, progress: Progress) -> Place:
-        training_trials = self.protocol.training.block_trials
-        if progress.passed_after is None:
-            block, done = divmod(progress.answered, training_trials)
-            return Place("training", block + 1, self.training[block], done)
-        tested = progress.answered - progress.passed_after * training_trials
-        block, done = divmod(tested, self.protocol.test.block_trials)
-        return Place("test", block + 1, self.test[block], done)
+        phase, block, done = locate(self.protocol, progress)
+        return Place(phase, block, (self.training if phase == "training" else self.test)[block - 1], done)
 
     def advance(self, progress: Progress, correct: bool) -> Progress:
         phase, block, stimuli, done = self.place(progress)

@@ -1,0 +1,86 @@
+"""A participant's row, their course and their event log."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from app.accounts.tokens import secret_hash
+from app.database.connection import insert_new
+from app.errors import NotLoggedInError
+from app.participants.protocol import Course, Progress, button_order, plan_course
+from app.participants.tables import events, participants, recruits
+from app.studies.stimuli import Stimulus, stored_stimuli
+from app.studies.study import study_by_id
+
+MAX_EVENTS = 2000
+MAX_CACHED_PLANS = 5000
+
+Participant = sa.Row[Any]
+
+_BY_SECRET = sa.select(participants).where(participants.c.secret_hash == sa.bindparam("hash"))
+_LOCKED = _BY_SECRET.with_for_update(key_share=True)
+
+
+class Plan(NamedTuple):
+    """What stays the same from a participant's first trial to their last."""
+
+    course: Course
+    buttons: tuple[str, ...]
+    stimulus_set: str
+    variant: str
+
+
+_plans: dict[str, Plan] = {}
+
+
+def find_participant(connection: sa.Connection, secret: str, *, lock: bool = False) -> Participant | None:
+    return connection.execute(_LOCKED if lock else _BY_SECRET, {"hash": secret_hash(secret)}).first()
+
+
+def require_participant(connection: sa.Connection, secret: str, *, lock: bool = False) -> Participant:
+    if participant := find_participant(connection, secret, lock=lock):
+        return participant
+    raise NotLoggedInError("This browser is not enrolled in the study.")
+
+
+def progress_of(participant: Participant) -> Progress:
+    return Progress(participant.answered, participant.correct, participant.passed_after, participant.outcome)
+
+
+def plan_of(connection: sa.Connection, participant: Participant) -> Plan:
+    """Safe to keep: a change of protocol either makes a new version or deletes the rehearsals under the old one."""
+    if plan := _plans.get(participant.seed):
+        return plan
+    study = study_by_id(connection, participant.study_id)
+    stimuli = _one_copy(tuple(stored_stimuli(connection, study.id)))
+    course = plan_course(study.definition.protocol, stimuli, participant.seed)
+    if len(_plans) >= MAX_CACHED_PLANS:
+        _plans.clear()
+    plan = Plan(course, button_order(study.categories, participant.cell), study.definition.stimuli.set, study.variant)
+    _plans[participant.seed] = plan
+    return plan
+
+
+@lru_cache(maxsize=32)
+def _one_copy(stimuli: tuple[Stimulus, ...]) -> tuple[Stimulus, ...]:
+    return stimuli
+
+
+def recruiter_id_of(connection: sa.Connection, participant_id: int) -> str | None:
+    found: str | None = connection.scalar(sa.select(recruits.c.recruiter_id).where(recruits.c.id == participant_id))
+    return found
+
+
+def log_event(connection: sa.Connection, participant_id: int, kind: str, answered: int, detail: str = "") -> None:
+    """Something that the server saw."""
+    connection.execute(
+        events.insert(), {"participant_id": participant_id, "kind": kind, "answered": answered, "detail": detail}
+    )
+
+
+def log_browser_events(connection: sa.Connection, participant_id: int, rows: list[dict[str, Any]]) -> None:
+    """Past the limit they are dropped, since refusing them would hold up the trials that they came with."""
+    logged = connection.scalar(sa.select(sa.func.count()).where(events.c.participant_id == participant_id)) or 0
+    if kept := rows[: max(0, MAX_EVENTS - logged)]:
+        connection.execute(insert_new(connection, events), [row | {"participant_id": participant_id} for row in kept])

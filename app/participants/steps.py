@@ -1,0 +1,66 @@
+"""What the browser is told to do next. Nothing here may give away a test's answers or an unearned code."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.errors import NotFoundError
+from app.participants.protocol import correct_needed
+from app.participants.records import Participant, plan_of, progress_of, recruiter_id_of
+from app.participants.recruiters import exit_for
+from app.participants.texts import text_html
+from app.studies.stimuli import stored_png
+from app.studies.study import Study, study_by_id
+
+ENDING_TEXTS = {"finished": "debrief", "criterion": "missed_criterion"}
+SHOWN_BY_BROWSER = {
+    *("fixation_ms", "exposure_ms", "image_height", "background", "fullscreen"),
+    *("correct_feedback_ms", "incorrect_feedback_ms"),
+}
+
+
+def next_step(connection: sa.Connection, participant: Participant) -> dict[str, Any]:
+    study = study_by_id(connection, participant.study_id)
+    definition, protocol = study.definition, study.definition.protocol
+    if outcome := participant.outcome:
+        way_out = exit_for(definition.recruitment, outcome, recruiter_id_of(connection, participant.id))
+        return {"kind": "ending", "outcome": outcome, "html": text_html(definition, ENDING_TEXTS[outcome]), **way_out}
+    if definition.questions and participant.answers is None and not participant.answered:
+        return {"kind": "questions", "questions": [question.model_dump() for question in definition.questions]}
+
+    plan = plan_of(connection, participant)
+    phase, block, stimuli, done = plan.course.place(progress_of(participant))
+    follows_training = participant.answered and not done and (phase == "training" or block == 1)
+    return {
+        "kind": "block",
+        "instructions": "" if participant.answered else text_html(definition, "instructions"),
+        "phase": phase,
+        "block": block,
+        "blocks": len(plan.course.training if phase == "training" else plan.course.test),
+        "resumed": done > 0,
+        "last_correct": participant.correct if follows_training else None,
+        "needed": correct_needed(protocol),
+        "training_trials": protocol.training.block_trials,
+        "labels": [protocol.labels.get(category, category) for category in plan.buttons],
+        "protocol": protocol.model_dump(include=SHOWN_BY_BROWSER),
+        # Feedback cannot wait for the network, so training's answers travel with the block.
+        "trials": [
+            {"position": position, "answer": plan.buttons.index(stimulus.expected) if phase == "training" else None}
+            for position, stimulus in enumerate(stimuli[done:], participant.answered + 1)
+        ],
+    }
+
+
+def withdrawn_step(study: Study) -> dict[str, Any]:
+    way_out = exit_for(study.definition.recruitment, "withdrew", None)
+    return {"kind": "ending", "outcome": "withdrew", "html": "", **way_out}
+
+
+def image_at(connection: sa.Connection, participant: Participant, position: int) -> bytes:
+    """By position, which means something else for each person. Only those still to come in this block."""
+    if not participant.outcome:
+        _, _, stimuli, done = plan_of(connection, participant).course.place(progress_of(participant))
+        index = done + position - participant.answered - 1
+        if done <= index < len(stimuli):
+            return stored_png(connection, stimuli[index].hash)
+    raise NotFoundError(f"Trial {position} is not among those left in this block.")

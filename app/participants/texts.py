@@ -1,0 +1,50 @@
+"""The experimenter's Markdown, as HTML that can do no harm."""
+
+import hashlib
+from math import ceil
+
+from markdown_it import MarkdownIt
+
+from app.participants.protocol import correct_needed
+from app.participants.words import PLACEHOLDER
+from app.studies.definition import Definition
+
+# For estimating how long the study takes.
+TYPICAL_RESPONSE_MS = 1000
+READING_MINUTES = 2
+
+# Without `html`, tags stay text. The library itself refuses javascript: links.
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+def major_units(pence: int) -> str:
+    return f"{pence // 100}.{pence % 100:02}"
+
+
+def longest_minutes(definition: Definition) -> int:
+    """For someone who needs every training block."""
+    protocol, stimuli = definition.protocol, definition.stimuli
+    trial_ms = protocol.fixation_ms + protocol.exposure_ms + TYPICAL_RESPONSE_MS
+    feedback_ms = (protocol.correct_feedback_ms + protocol.incorrect_feedback_ms) / 2
+    training_trials = protocol.training.max_blocks * protocol.training.block_trials
+    test_trials = protocol.test.images_per_cell * len(stimuli.categories) * len(stimuli.conditions)
+    return READING_MINUTES + ceil((training_trials * (trial_ms + feedback_ms) + test_trials * trial_ms) / 60_000)
+
+
+def text_html(definition: Definition, name: str) -> str:
+    training, payment = definition.protocol.training, definition.payment
+    values = {
+        "minutes": longest_minutes(definition),
+        "categories": len(definition.stimuli.categories),
+        "block_trials": training.block_trials,
+        "needed": correct_needed(definition.protocol),
+        "max_blocks": training.max_blocks,
+        "bonus": f"{major_units(payment.max_bonus_pence)} {payment.currency}",
+    }
+    source = PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), getattr(definition.text, name))
+    html: str = _markdown.render(source)
+    return html
+
+
+def consent_version(html: str) -> str:
+    return hashlib.sha256(html.encode()).hexdigest()[:12]

@@ -1,0 +1,151 @@
+// One block: fetch and decode its images, then run its trials with no need of the network.
+
+import { byId, choose, element, heading, paragraph, say, show } from "./pages.js";
+import * as stage from "./stage.js";
+
+const PARALLEL_FETCHES = 4;
+
+/**
+ * @typedef {object} Block
+ * @property {"training" | "test"} phase
+ * @property {number} block
+ * @property {number} blocks
+ * @property {boolean} resumed
+ * @property {number | null} last_correct
+ * @property {number} needed
+ * @property {number} training_trials
+ * @property {string[]} labels
+ * @property {Record<string, any>} protocol
+ * @property {{position: number, answer: number | null}[]} trials
+ */
+
+/** @param {Block} step */
+function introduction({ phase, block, blocks, resumed, last_correct: correct, needed, training_trials: total }) {
+  const lines = [];
+  if (correct !== null) lines.push(say("score", { correct, total, percent: Math.floor((100 * correct) / total) }));
+  if (resumed) lines.push(say("resumed"));
+  else if (phase === "training") lines.push(say("goal", { needed, total }));
+  else lines.push(say(block === 1 ? "test_begins" : "rest"));
+  return [heading(say(`${phase}_block`, { block, blocks })), ...lines.map(paragraph)];
+}
+
+export class Runner {
+  /** Whether to stop before the next image. */
+  interrupted = false;
+  wasHidden = false;
+  /** The last trial whose image an earlier visit showed. */
+  shownEarlier = 0;
+
+  /**
+   * @param {import("./server.js").Server} server
+   * @param {import("./outbox.js").Outbox} outbox
+   * @param {import("./store.js").Store} store
+   * @param {import("./frames.js").Frames} frames
+   */
+  constructor(server, outbox, store, frames) {
+    this.server = server;
+    this.outbox = outbox;
+    this.store = store;
+    this.frames = frames;
+
+    /** @param {string} kind */
+    const interrupt = (kind) => {
+      if (!stage.isOnStage()) return;
+      this.interrupted = true;
+      outbox.log(kind);
+    };
+    document.addEventListener("visibilitychange", () => {
+      this.wasHidden ||= document.hidden;
+      if (document.hidden && stage.isOnStage()) interrupt("hidden");
+      else outbox.log(document.hidden ? "away" : "visible");
+    });
+    document.addEventListener("fullscreenchange", () => document.fullscreenElement || interrupt("fullscreen_left"));
+    addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && interrupt("paused"));
+    for (const kind of ["blur", "focus"]) addEventListener(kind, () => stage.isOnStage() && outbox.log(kind));
+  }
+
+  /** @param {Block} step */
+  async run(step) {
+    const images = await this.load(step);
+    await this.startFrom("block", introduction(step), "start", step);
+    for (const [index, trial] of step.trials.entries()) {
+      while (!(await this.trial(trial, images[index], step.protocol))) {
+        await this.startFrom("paused", [heading(say("paused"))], "proceed", step);
+      }
+      images[index].close();
+    }
+  }
+
+  /** Bitmaps stay decoded in memory, unlike images, which a browser may drop from its cache. @param {Block} step */
+  async load({ trials }) {
+    const progress = element("progress", { max: trials.length, value: 0, ariaLabel: say("loading") });
+    show("loading", paragraph(say("loading")), progress);
+    /** @type {ImageBitmap[]} */
+    const images = [];
+    const queue = trials.entries();
+    const fetcher = async () => {
+      for (const [index, { position }] of queue) {
+        const png = await this.server.ask(`/p/images/${position}`);
+        images[index] = await createImageBitmap(png, { colorSpaceConversion: "none" });
+        progress.value += 1;
+      }
+    };
+    await Promise.all(Array.from({ length: PARALLEL_FETCHES }, fetcher));
+    return images;
+  }
+
+  /**
+   * Wait on a page for its button, then take the stage.
+   * @param {string} name
+   * @param {Node[]} content
+   * @param {string} word
+   * @param {Block} step
+   */
+  async startFrom(name, content, word, { labels, protocol }) {
+    const pressed = choose(name, content, word);
+    byId("page").querySelector("button")?.focus();
+    await pressed;
+    this.interrupted = false;
+    stage.enterStage(labels, protocol.background);
+    if (protocol.fullscreen && !(await stage.goFullscreen())) this.outbox.log("fullscreen_refused");
+    await this.frames.calibrate();
+  }
+
+  /**
+   * Gives false, having shown no image, if the participant has been away.
+   * @param {Block["trials"][number]} trial
+   * @param {ImageBitmap} image
+   * @param {Block["protocol"]} protocol
+   */
+  async trial({ position, answer }, image, protocol) {
+    const { frames, store, outbox } = this;
+    // The study has ended here, or gone on in another tab.
+    if (!outbox.open) await new Promise(() => {});
+    if (this.interrupted) return false;
+    const drawnPx = stage.prepare(image, protocol.image_height);
+    const shownTwice = position <= this.shownEarlier;
+    stage.display("cross");
+    await frames.hold(protocol.fixation_ms);
+    if (this.interrupted || !outbox.open) return false;
+
+    this.wasHidden = document.hidden;
+    const fullscreen = Boolean(document.fullscreenElement);
+    stage.display("image");
+    store.set("shown", position);
+    const exposure = await frames.hold(protocol.exposure_ms);
+    const visible = !this.wasHidden;
+    const { button, input, atMs } = await stage.response();
+
+    // Stored before any feedback, so that a reload cannot buy a second try.
+    const shown = { ...exposure, visible, fullscreen, drawn_px: drawnPx, shown_twice: shownTwice };
+    outbox.addTrial({ position, button, input, rt_ms: Math.max(0, atMs - exposure.offset_ms), ...shown });
+    await frames.begin();
+    if (answer !== null) {
+      stage.feedback(button, answer);
+      await frames.hold(button === answer ? protocol.correct_feedback_ms : protocol.incorrect_feedback_ms);
+      stage.clearFeedback();
+    }
+    stage.display("nothing");
+    return true;
+  }
+}

@@ -1,0 +1,110 @@
+// The screen during a block: a cross, one canvas that lasts the whole study, the buttons and the feedback.
+
+import { buttonFor, keyFor } from "./keys.js";
+import { byId, element, say } from "./pages.js";
+
+const FULLSCREEN_WAIT_MS = 1000;
+const MANY_BUTTONS = 8;
+
+const stage = byId("stage");
+const canvas = /** @type {HTMLCanvasElement} */ (byId("image"));
+const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+const buttons = byId("buttons");
+
+/** @type {((button: number, input: string, event: Event) => void) | null} */
+let answer = null;
+let pointerType = "mouse";
+
+addEventListener("pointerdown", (event) => (pointerType = event.pointerType), true);
+addEventListener("keydown", (event) => {
+  // A held key must not press one button after another.
+  if (event.repeat && (event.key === "Enter" || (event.key === " " && !stage.hidden))) event.preventDefault();
+  const button = buttonFor(event);
+  if (button !== null && button < buttons.children.length && !stage.hidden) answer?.(button, "keyboard", event);
+});
+
+/** @param {"nothing" | "cross" | "image" | "choices" | "feedback"} what */
+export function display(what) {
+  stage.dataset.shows = what;
+}
+
+export const isOnStage = () => !stage.hidden;
+
+/**
+ * @param {string[]} labels
+ * @param {string} background
+ */
+export function enterStage(labels, background) {
+  buttons.replaceChildren(
+    ...labels.map((label, index) => {
+      const button = element("button", {}, label);
+      if (keyFor(index)) button.dataset.key = keyFor(index);
+      button.onclick = (event) => {
+        const pointer = ["touch", "pen"].includes(pointerType) ? pointerType : "mouse";
+        answer?.(index, event.detail ? pointer : "keyboard", event);
+      };
+      return button;
+    }),
+  );
+  buttons.classList.toggle("many", labels.length > MANY_BUTTONS);
+  stage.dataset.background = background;
+  display("nothing");
+  byId("paper").hidden = true;
+  stage.hidden = false;
+}
+
+/** Whether it worked. Some browsers lack it, some refuse, and some never answer. */
+export async function goFullscreen() {
+  if (!document.fullscreenElement) {
+    const asked = document.documentElement.requestFullscreen?.().catch(() => {});
+    await Promise.race([asked, new Promise((resolve) => setTimeout(resolve, FULLSCREEN_WAIT_MS))]);
+  }
+  return Boolean(document.fullscreenElement);
+}
+
+/**
+ * Put the image on the canvas while that is still hidden, pixel for pixel, and give the height that it will have.
+ * @param {ImageBitmap} image
+ * @param {number} screenShare
+ */
+export function prepare(image, screenShare) {
+  if (canvas.width !== image.width) canvas.width = image.width;
+  if (canvas.height !== image.height) canvas.height = image.height;
+  context.drawImage(image, 0, 0);
+  // Safari on iPad reports the upright screen however it is held.
+  const screenPx = innerWidth > screen.width ? Math.min(screen.width, screen.height) : screen.height;
+  const fitsPx = Math.min(innerHeight, (innerWidth * image.height) / image.width);
+  const heightPx = Math.round(Math.min(screenPx * screenShare, fitsPx));
+  canvas.style.height = `${heightPx}px`;
+  return heightPx;
+}
+
+/** @returns {Promise<{button: number, input: string, atMs: number}>} */
+export function response() {
+  display("choices");
+  byId("choices").focus({ preventScroll: true });
+  return new Promise((resolve) => {
+    answer = (button, input, event) => {
+      answer = null;
+      resolve({ button, input: event.isTrusted ? input : "script", atMs: event.timeStamp });
+    };
+  });
+}
+
+/**
+ * @param {number} chosen
+ * @param {number} right
+ */
+export function feedback(chosen, right) {
+  const text = byId("feedback");
+  text.className = chosen === right ? "correct" : "";
+  text.textContent = chosen === right ? say("correct") : say("incorrect", { answer: buttons.children[right].textContent });
+  buttons.children[chosen].className = "chosen";
+  buttons.children[right].className = "answer";
+  display("feedback");
+}
+
+export function clearFeedback() {
+  byId("feedback").textContent = "";
+  for (const button of buttons.children) button.className = "";
+}
