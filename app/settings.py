@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("eyetoeye-data")
     database_url: str | None = None
     public_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
+    trusted_proxies: str = "127.0.0.1,::1"
     checkpoint_interval_s: float = Field(120, gt=0)
     worker_timeout_s: float = Field(30, ge=1)
 

@@ -1,14 +1,11 @@
 """Alembic's entry point. The connection, already in a transaction, comes from app/database/migrate.py."""
 
-from importlib import import_module
 from typing import Any, Literal
 
 from alembic import context
 
-from app.database.schema import Moment, metadata
-
-for subject in ("accounts", "database", "participants", "runs", "studies", "uploads"):
-    import_module(f"app.{subject}.tables")
+from app.database.all_tables import metadata
+from app.database.schema import Moment
 
 
 def is_ours(name: str | None, kind: str, _parents: Any) -> bool:

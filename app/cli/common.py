@@ -1,5 +1,7 @@
 """What several commands need."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,3 +26,16 @@ def named_study(database: "Database", ref: str) -> "Study":
 
     with database.read() as connection:
         return find_study(connection, ref)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
+    """Gives a function that takes what is being done, how much of it is done and its total. Shown on terminals only."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        yield lambda stage, done, total: progress.update(task, description=escape(stage), completed=done, total=total)

@@ -6,6 +6,7 @@ import typer
 
 from app.cli import serve, study, user
 from app.cli.analyse import analyse
+from app.cli.backup import backup, restore
 from app.cli.export import export
 from app.cli.simulate import simulate
 from app.cli.stimuli import stimuli
@@ -19,7 +20,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (serve.demo, serve.serve, serve.worker, train, simulate, stimuli, analyse, export):
+for command in (serve.demo, serve.serve, serve.worker, train, simulate, stimuli, analyse, export, backup, restore):
     cli.command()(command)
 cli.add_typer(study.commands, name="study")
 cli.add_typer(user.commands, name="user")

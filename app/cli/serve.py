@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from app.cli.common import COMMAND_LINE, connect
+from ml.errors import RefusedError
 
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
@@ -40,21 +41,38 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave training to `eyetoeye worker`.")] = False,
+    processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes. More than one suits PostgreSQL.")] = 1,
 ) -> None:
     """Serve the studies, the dashboard and the API, with one local worker."""
     from app.web.process import listen, run_server
 
     listener = listen(host, port)
-    run_server(*connect(), listener, with_worker=not no_worker, links={})
+    run_server(*connect(), listener, with_worker=not no_worker, links={}, processes=processes)
 
 
 def worker(
+    check: Annotated[bool, typer.Option("--check", help="Only say whether this machine has a live worker.")] = False,
     attached: Annotated[bool, typer.Option("--attached", hidden=True, help="End when standard input closes.")] = False,
 ) -> None:
     """Train the networks that are queued, on the GPU where there is one."""
+    if check:
+        return _check_worker()
     from app.runs.process import prepare_process
 
     prepare_process(attached=attached)
     from app.runs.worker import run_worker
 
     run_worker(*connect())
+
+
+def _check_worker() -> None:
+    import socket
+
+    from app.runs.heartbeats import live_workers
+
+    settings, database = connect()
+    with database.read() as connection:
+        devices = [each.device for each in live_workers(connection, settings) if each.host == socket.gethostname()]
+    if not devices:
+        raise RefusedError("No worker on this machine has reported lately.")
+    print("\n".join(devices))

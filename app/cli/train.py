@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.common import COMMAND_LINE, connect, named_study
+from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from ml.errors import RefusedError
 
 if TYPE_CHECKING:
@@ -76,24 +76,18 @@ def train(
 
 
 def _follow(database: "Database", run_id: int) -> "Run":
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn
-
     from app.runs.describe import progress_line
     from app.runs.queue import find_run
     from app.runs.tables import ACTIVE
 
-    columns = (BarColumn(20), TextColumn("{task.description}", markup=False))
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
-        bar = display.add_task("", total=1)
+    with progress_bar() as show:
         while True:
             with database.read() as connection:
                 run = find_run(connection, run_id)
             line = f"{run.label}, seed {run.seed}: {progress_line(run)}"
             if run.status not in ACTIVE:
                 break
-            display.update(bar, description=line, completed=run.progress.get("share") or 0)
+            show(line, run.progress.get("share") or 0, 1)
             time.sleep(POLL_S)
     print(line, file=sys.stdout if run.status == "done" else sys.stderr, flush=True)
     return run

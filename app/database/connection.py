@@ -13,12 +13,12 @@ BUSY_TIMEOUT_S = 30
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, foreign_keys: bool = True) -> None:
         self.url = url
         if url.startswith("sqlite:///"):
             # One writer connection: writers queue in the pool, which is fair, and not in SQLite's sleep-and-retry.
-            self.writer = _sqlite_engine(url, "BEGIN IMMEDIATE", pool_size=1, max_overflow=0)
-            self.reader = _sqlite_engine(url, "BEGIN", pool_size=8, max_overflow=-1)
+            self.writer = _sqlite_engine(url, "BEGIN IMMEDIATE", foreign_keys, pool_size=1, max_overflow=0)
+            self.reader = _sqlite_engine(url, "BEGIN", foreign_keys, pool_size=8, max_overflow=-1)
         elif url.startswith("postgresql+psycopg://"):
             self.writer = sa.create_engine(url, pool_size=10, max_overflow=30, pool_pre_ping=True, hide_parameters=True)
             self.reader = self.writer.execution_options(isolation_level="REPEATABLE READ")
@@ -38,7 +38,7 @@ class Database:
         self.writer.dispose()
 
 
-def _sqlite_engine(url: str, begin: str, **pool: int) -> sa.Engine:
+def _sqlite_engine(url: str, begin: str, foreign_keys: bool, **pool: int) -> sa.Engine:
     # Parameters are hidden so that an error in the log cannot hold a recruiter's id.
     engine = sa.create_engine(
         url, connect_args={"timeout": BUSY_TIMEOUT_S, "isolation_level": None}, hide_parameters=True, **pool
@@ -47,7 +47,7 @@ def _sqlite_engine(url: str, begin: str, **pool: int) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:
         # secure_delete overwrites a withdrawn participant's rows instead of leaving them in free pages.
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", f"foreign_keys={foreign_keys:d}", "secure_delete=ON"):
             connection.execute(f"PRAGMA {pragma}")
 
     # A deferred transaction that reads and then writes fails at once if anyone has written in between.

@@ -12,7 +12,7 @@ from app.database.connection import Database
 from app.database.schema import now
 from app.database.tables import observers
 from app.errors import ConflictError, NotFoundError
-from app.runs.plan import NetworkPlan
+from app.runs.plan import NetworkPlan, plan_from
 from app.runs.tables import ACTIVE, runs
 from app.runs.weight_files import stored_weights
 from app.settings import Settings
@@ -32,6 +32,8 @@ def queue_runs(
     # The job engine takes a second to import, which a server that queues nothing need not spend.
     from app.runs.engine import enqueue, job_client
 
+    if not study.has_stimuli:
+        raise RefusedError("This study has imported trials alone, and no images to give to a network.")
     if not from_shell:
         if plan.factory:
             raise RefusedError("factory: A function can only be named with `eyetoeye train`")
@@ -73,6 +75,18 @@ def queue_new_runs(
 def queue_planned(settings: Settings, database: Database, study: Study, *, by: str) -> list[int]:
     """The study file's networks, less those that are done or under way."""
     return [run for plan in study.definition.networks for run in queue_runs(settings, database, study, plan, by=by)]
+
+
+def requeue_active(database: Database) -> None:
+    """After a restore, which brings runs but not the job engine's tables."""
+    from app.runs.engine import enqueue, job_client
+
+    client = job_client(database.url)
+    waiting = runs.update().where(runs.c.status.in_(ACTIVE)).values(status="queued", worker_id=None)
+    with database.write() as connection:
+        for run in sorted(connection.execute(waiting.returning(runs.c.id, runs.c.key, runs.c.plan))):
+            plan = plan_from(run.plan)
+            enqueue(client, connection, run.key, this_host=bool(plan.factory or plan.weights_file))
 
 
 def _label(connection: sa.Connection, study: Study, plan: NetworkPlan, earlier: list[Run]) -> str:

@@ -4,11 +4,13 @@ import socket
 from contextlib import nullcontext
 
 import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from app.accounts.tokens import setup_path
 from app.database.connection import Database
 from app.runs.process import local_worker
-from app.settings import Settings
+from app.settings import Settings, load_settings
 from app.web.server import create_app
 from ml.errors import RefusedError
 
@@ -23,11 +25,22 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run_server(
-    settings: Settings, database: Database, listener: socket.socket, *, with_worker: bool, links: dict[str, str]
+    settings: Settings,
+    database: Database,
+    listener: socket.socket,
+    *,
+    with_worker: bool,
+    links: dict[str, str],
+    processes: int = 1,
 ) -> None:
     # The access log is off because it would hold IP addresses and recruiters' ids.
     config = uvicorn.Config(
-        create_app(settings, database),
+        create_app(settings, database) if processes == 1 else f"{__name__}:process_app",
+        factory=processes > 1,
+        workers=processes,
+        forwarded_allow_ips=settings.trusted_proxies,
+        # A process that is busy, or still importing, is not a hung one.
+        timeout_worker_healthcheck=60,
         access_log=False,
         log_level="warning",
         server_header=False,
@@ -44,4 +57,13 @@ def run_server(
     print(f"eyetoeye is running, with its data in {settings.data_dir}. Ctrl+C stops it.\n")
     print("\n".join(f"  {label:<21}{base_url}{path}" for label, path in links.items()), end="\n\n", flush=True)
     with local_worker() if with_worker else nullcontext():
-        uvicorn.Server(config).run([listener])
+        if processes == 1:
+            uvicorn.Server(config).run([listener])
+        else:
+            Multiprocess(config, [listener]).run()
+
+
+def process_app() -> FastAPI:
+    """For each of several web processes. Their parent has already migrated the database."""
+    settings = load_settings()
+    return create_app(settings, Database(settings.sqlalchemy_url))

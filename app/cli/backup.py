@@ -1,0 +1,27 @@
+"""`eyetoeye backup` and `restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.common import connect, progress_bar
+
+
+def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
+    """Copy the whole database to one file. It is safe while collecting."""
+    from app.database.backup import write_backup
+
+    with progress_bar() as on_rows:
+        write_backup(connect()[1], file.resolve(), on_rows)
+    print(f"Wrote {file}. It holds recruiters' ids and password hashes: keep it private.")
+
+
+def restore(file: Annotated[Path, typer.Argument(help="A file from `eyetoeye backup`.")]) -> None:
+    """Fill an empty database, SQLite or PostgreSQL, from a backup."""
+    from app.database.backup import restore_backup
+
+    settings, database = connect()
+    with progress_bar() as on_rows:
+        restore_backup(database, file, settings.data_dir, on_rows)
+    print(f"Restored {file}.")

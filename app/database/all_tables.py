@@ -1,0 +1,10 @@
+"""The metadata with every subject's tables in it, for migrations and backups."""
+
+from importlib import import_module
+
+from app.database.schema import metadata
+
+for subject in ("accounts", "database", "participants", "runs", "studies", "uploads"):
+    import_module(f"app.{subject}.tables")
+
+__all__ = ["metadata"]

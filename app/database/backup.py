@@ -1,0 +1,91 @@
+"""Backups. One is an SQLite file whichever database it came from, so restoring it also moves between the two."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from app.database.all_tables import metadata
+from app.database.connection import Database
+from app.database.migrate import copy_sqlite, migrate
+from app.runs.queue import requeue_active
+from app.runs.tables import workers
+from ml.errors import RefusedError
+
+CHUNK_ROWS = 10_000
+CHUNK_IMAGES = 50
+# Workers belong to the installation, not to the data.
+TABLES = [table for table in metadata.sorted_tables if table is not workers]
+
+# Told what is being copied, the rows done and their total.
+OnRows = Callable[[str, int, int], None]
+
+
+def write_backup(database: Database, path: Path, on_rows: OnRows) -> None:
+    """Of one moment, and without holding up collection."""
+    if path.exists():
+        raise RefusedError(f"{path} already exists. Choose another name.")
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        partial = Path(folder) / "backup.db"
+        partial.touch(0o600)
+        migrate(f"sqlite:///{partial}")
+        try:
+            with (
+                closing(Database(f"sqlite:///{partial}")) as backup,
+                database.read() as source,
+                backup.write() as target,
+            ):
+                _copy_rows(source, target, on_rows)
+        except sa.exc.OperationalError as error:
+            raise RefusedError(f"The backup could not be written: {error.orig}") from None
+        if partial.with_name("backup.db-wal").exists():
+            # SQLite could not fold its log into the file on closing, and does not say so.
+            raise RefusedError("The backup could not be written. Is the disk full?")
+        partial.replace(path)
+
+
+def restore_backup(database: Database, path: Path, scratch: Path, on_rows: OnRows) -> None:
+    """All of it or none, and only into an empty database. The file is left as it is."""
+    if not path.is_file():
+        raise RefusedError(f"There is no file at {path}.")
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        copy = Path(folder) / "backup.db"
+        copy_sqlite(path, copy)
+        with closing(Database(f"sqlite:///{copy}")) as backup:
+            with backup.read() as source:
+                if not {"alembic_version", "trials"} <= set(sa.inspect(source).get_table_names()):
+                    raise RefusedError(f"{path} is not an eyetoeye backup.")
+            migrate(backup.url)
+            with backup.read() as source, database.write() as target:
+                _make_way(target)
+                _copy_rows(source, target, on_rows)
+    requeue_active(database)
+
+
+def _make_way(target: sa.Connection) -> None:
+    tokens = metadata.tables["tokens"]
+    # A server that has only been started has made nothing but its set-up link.
+    target.execute(tokens.delete().where(tokens.c.purpose == "setup"))
+    for table in TABLES:
+        if target.execute(sa.select(1).select_from(table).limit(1)).first():
+            raise RefusedError(
+                f"This database already holds {table.name}, and a restore never overwrites. "
+                "Point EYETOEYE_DATA_DIR or EYETOEYE_DATABASE_URL at an empty one."
+            )
+
+
+def _copy_rows(source: sa.Connection, target: sa.Connection, on_rows: OnRows) -> None:
+    total = sum(source.execute(sa.select(sa.func.count()).select_from(table)).scalar_one() for table in TABLES)
+    done = 0
+    for table in TABLES:
+        size = CHUNK_IMAGES if any(isinstance(each.type, sa.LargeBinary) for each in table.columns) else CHUNK_ROWS
+        query = table.select().order_by(*table.primary_key).execution_options(yield_per=size)
+        for rows in source.execute(query).partitions():
+            names = table.columns.keys()
+            target.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+            on_rows(f"Copying {table.name}", done := done + len(rows), total)
+        if target.dialect.name == "postgresql" and (column := table.autoincrement_column) is not None:
+            sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
+            target.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
