@@ -48,10 +48,12 @@ const notice = document.querySelector("[data-awaited]");
 const POLL_MS = 2000;
 
 async function poll() {
+  const startedMs = performance.now();
   const response = document.hidden ? null : await fetch(location.href).catch(() => null);
   const page = response?.ok && new DOMParser().parseFromString(await response.text().catch(() => ""), "text/html");
   if (page && !page.querySelector("[data-awaited]")?.isEqualNode(notice)) location.reload();
-  else setTimeout(poll, POLL_MS);
+  // Each request may analyse new trials, so a slow answer earns the server a longer rest.
+  else setTimeout(poll, Math.max(POLL_MS, 10 * (performance.now() - startedMs)));
 }
 
 if (notice) setTimeout(poll, POLL_MS);

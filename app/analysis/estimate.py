@@ -43,7 +43,7 @@ METRICS = {
     "rank": Metric(
         "Rank",
         "One more than the number of networks whose error consistency with people is higher by a difference whose "
-        "95% interval excludes zero, so networks that the data cannot tell apart are tied.",
+        "95% interval excludes zero; networks of the same rank are tied.",
     ),
     "confusion": Metric("Confusion", "The share of a category's test trials that got this response."),
     "confusion_similarity": Metric(

@@ -19,7 +19,7 @@ class Criterion:
     block_size: int | None = None
     """Shorter blocks are unfinished. If not given, the longest block in the trials."""
     max_blocks: int | None = None
-    """Observers who stopped short of this without meeting the criterion have not missed it, and are not counted."""
+    """Observers who are still short of this, or dropped out, have not missed the criterion and are not counted."""
 
 
 def learning_estimates(trials: pl.DataFrame, criterion: Criterion | None) -> Iterator[Estimate]:
@@ -46,8 +46,11 @@ def learning_estimates(trials: pl.DataFrame, criterion: Criterion | None) -> Ite
         taken[observer] = taken.get(observer, 0) + 1
         if hits / n >= criterion.accuracy:
             met.setdefault(observer, block)
+    # A matched learner goes on to the test when its participant did, whether or not it has met the criterion.
+    went_on = set(trials.filter(phase="test")["observer"].unique()) & taken.keys()
+    ended = met.keys() | went_on | {name for name, count in taken.items() if count >= (criterion.max_blocks or 1)}
     for group in groups:
-        decided = [m for m in group.members if m in met or taken.get(m, 0) >= (criterion.max_blocks or 1)]
+        decided = [member for member in group.members if member in ended]
         if not decided:
             continue
         passed = [met[m] for m in decided if m in met]

@@ -22,19 +22,27 @@ SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 NETWORKS = ["#7c3aed", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#d55e00", "#8c6d31"]
 PRINT_WIDTH_PX = 860
 
-_AXIS_PX, _GAP_PX = 62, 26
+_AXIS_PX, _GAP_PX, _CURVE_PX, _SMALL_CURVE_PX = 62, 26, 230, 90
 _VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
 _CONFIG = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "background": "white",
     "view": {"stroke": None},
     "axis": {
-        "labelColor": MUTED, "labelFontSize": 12, "labelPadding": 6, "gridColor": LINE, "ticks": False,
-        "titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": 400, "titlePadding": 10, "domain": False,
+        "labelColor": MUTED,
+        "labelFontSize": 12,
+        "labelPadding": 6,
+        "gridColor": LINE,
+        "ticks": False,
+        "titleColor": MUTED,
+        "titleFontSize": 12,
+        "titleFontWeight": 400,
+        "titlePadding": 10,
+        "domain": False,
     },
-    "legend": {"orient": "top", "title": None, "labelColor": INK, "labelFontSize": 13, "labelLimit": 260, "offset": 12},
+    "legend": {"orient": "top", "title": None, "labelColor": INK, "labelFontSize": 13, "labelLimit": 260, "offset": 14},
     "header": {"title": None, "labelColor": INK, "labelFontSize": 13, "labelFontWeight": 600, "labelAnchor": "start"},
-    "title": {"anchor": "start", "frame": "group", "color": INK, "fontSize": 14, "fontWeight": 600, "offset": 12},
+    "title": {"anchor": "start", "frame": "group", "color": INK, "fontSize": 14, "fontWeight": 600, "offset": 6},
 }
 
 
@@ -70,21 +78,25 @@ def _panels(count: int, width_px: int, narrowest_px: int, widest_px: int) -> tup
     return columns, min(widest_px, (room_px + _GAP_PX) // columns - _GAP_PX)
 
 
-def _colour(rows: list[Row], results: Results, width_px: int | None = None) -> alt.Color:
+def _colour(rows: list[Row], results: Results, width_px: int | None = None, field: str = "observer") -> alt.Color:
     """A group has one colour in every figure. With `width_px`, there is a legend that fits it."""
     networks = dict.fromkeys([*(run.label for run in results.runs), *results.networks])
     colours = dict(zip(networks, cycle(NETWORKS)))
     colours |= {results.name(HUMANS): INK, results.name(PUBLISHED): FAINT, results.name(SIMULATED): "#a8977a"}
-    names = _distinct(rows, "observer")
-    scale = alt.Scale(domain=names, range=[colours.get(name, MUTED) for name in names])
+    used = {row[field]: colours.get(row["observer"], MUTED) for row in rows}
+    scale = alt.Scale(domain=list(used), range=list(used.values()))
     return alt.Color(
-        "observer:N", scale=scale, legend=alt.Legend(columns=max(1, width_px // 200)) if width_px else None
+        f"{field}:N",
+        scale=scale,
+        legend=alt.Legend(columns=max(1, width_px // 200), symbolOpacity=1, symbolType="circle") if width_px else None,
     )
 
 
-def _share(field: str = "value", title: str = "Accuracy") -> alt.Y:
-    axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1])
-    return alt.Y(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=axis)
+def _share(height_px: int, field: str = "value", **axis: Any) -> alt.Y:
+    # With room above 100%, nothing sticks out of a panel and pushes its title out of line.
+    scale = alt.Scale(domain=[0, 1], range=[height_px, 9])
+    axis = {"title": "Accuracy", "format": "%", "values": [0, 0.25, 0.5, 0.75, 1]} | axis
+    return alt.Y(f"{field}:Q", scale=scale, axis=alt.Axis(**axis))
 
 
 def _tooltip(*fields: str, number: str = ".1%") -> list[alt.Tooltip]:
@@ -93,11 +105,11 @@ def _tooltip(*fields: str, number: str = ".1%") -> list[alt.Tooltip]:
 
 
 def _once() -> alt.Chart:
-    """A layer of one mark a panel."""
+    """A layer of one mark a panel. As the first layer it would cost the panel its grid, since it has only one axis."""
     return alt.Chart().transform_aggregate(rows="count()")
 
 
-def _dashed(**place: Any) -> alt.Chart:
+def _dashed(**place: Any) -> Any:
     return _once().mark_rule(color=FAINT, strokeDash=[4, 4], aria=False).encode(**place)
 
 
@@ -106,37 +118,38 @@ def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
         axis = alt.X(
             "value:Q", title="Accuracy", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%", tickCount=5)
         )
-        named = [row | {"observer": f"{row['observer']}: {row['basis']}"} for row in rows]
-        colour = _colour(rows, results, width_px * 2 // 3).to_dict()
-        colour["scale"]["domain"] = _distinct(named, "observer")
-        return _dots(named, "condition", axis, colour, results.chance, ".1%", width_px)
+        named = [row | {"legend": f"{row['observer']}: {row['basis']}"} for row in rows]
+        colour = _colour(named, results, width_px * 2 // 3, "legend")
+        return _dots(named, "condition", axis, colour, 1 / results.choices, ".1%", width_px)
 
     names, series = _distinct(rows, "observer"), _distinct(rows, "series")
-    columns, panel_px = _panels(len(names), width_px, 190, 460)
+    columns, panel_px = _panels(len(names), width_px, 170, 520)
+    height_px = 210 if width_px < 500 else 300
     levels = [*results.study.definition.analysis.levels]
     levels = list(dict.fromkeys([*levels, *_distinct(rows, "level")]))
     base = alt.Chart().encode(
-        x=alt.X("level:N", title=None, scale=alt.Scale(domain=levels), axis=alt.Axis(labelAngle=0, labelOverlap=True)),
+        x=alt.X(
+            "level:N",
+            title=None,
+            scale=alt.Scale(domain=levels, paddingInner=0, paddingOuter=0),
+            axis=alt.Axis(labelAngle=0, labelOverlap=True),
+        ),
         color=alt.Color("series:N", scale=alt.Scale(domain=series, range=SERIES)),
     )
     # Series sit a few pixels apart, so that their intervals do not hide each other.
     middle_px, reach_px = panel_px / len(levels) / 2, 5 * len(series)
     offset = alt.Scale(domain=series, range=[middle_px - reach_px, middle_px + reach_px])
     base = base.encode(xOffset=alt.XOffset("series:N", scale=offset))
-    chance = alt.datum(results.chance)
+    chance = alt.datum(1 / results.choices)
     word = _once().mark_text(text="chance", align="left", dy=-8, color=MUTED, fontSize=11, aria=False)
     panels = []
     for place, name in enumerate(names):
         own = [row for row in rows if row["observer"] == name]
-        y = (
-            _share()
-            if place % columns == 0
-            else _share().axis(labels=False, title=None, values=[0, 0.25, 0.5, 0.75, 1])
-        )
+        y = _share(height_px) if place % columns == 0 else _share(height_px, labels=False, title=None)
         layers = alt.layer(
+            base.mark_rule(strokeWidth=1.5, aria=False).encode(y="low:Q", y2="high:Q"),
             _dashed(y=chance),
             word.encode(x=alt.value(2), y=chance),
-            base.mark_rule(strokeWidth=1.5, opacity=0.6, aria=False).encode(y="low:Q", y2="high:Q"),
             base.mark_line(strokeWidth=2.5, aria=False).encode(y=y),
             base.mark_point(filled=True, size=110, opacity=1, stroke="white", strokeWidth=1.2).encode(
                 y=y,
@@ -146,25 +159,32 @@ def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
             data={"values": own},
         )
         title = alt.Title(name, subtitle=own[0]["basis"], subtitleColor=MUTED, subtitleFontSize=12, limit=panel_px)
-        panels.append(layers.properties(title=title, width=panel_px, height=280 if columns > 1 else 210))
+        panels.append(layers.properties(title=title, width=panel_px, height=height_px))
     return alt.concat(*panels, columns=columns, spacing=_GAP_PX)
 
 
 def _dots(
-    rows: list[Row], by: str, x: alt.X, colour: Any, mark_at: float, number: str, width_px: int, *under: Any
+    rows: list[Row], by: str, x: alt.X, colour: alt.Color, mark_at: float, number: str, width_px: int, *under: Any
 ) -> Any:
     """A point and its interval for each row, on one line for each value of `by`."""
     lines, names = _distinct(rows, by), _distinct(rows, "observer")
-    axis = alt.Axis(labelLimit=width_px // 3, labelColor=INK, labelFontSize=13, labelPadding=12)
+    axis = alt.Axis(
+        labelLimit=width_px // 3,
+        labelColor=INK,
+        labelFontSize=13,
+        labelPadding=12,
+        grid=by != "observer",
+        tickBand="extent",
+    )
     base = alt.Chart().encode(
-        y=alt.Y(f"{by}:N", title=None, scale=alt.Scale(domain=lines, paddingInner=0.3), axis=axis)
+        y=alt.Y(f"{by}:N", title=None, scale=alt.Scale(domain=lines, paddingInner=0, paddingOuter=0), axis=axis)
     )
     if by != "observer":
-        base = base.encode(yOffset=alt.YOffset("observer:N", scale=alt.Scale(domain=names)))
+        base = base.encode(yOffset=alt.YOffset("observer:N", scale=alt.Scale(domain=names, paddingOuter=0.7)))
     return alt.layer(
         *(layer(base) for layer in under),
-        _dashed(x=alt.datum(mark_at)),
         base.mark_rule(strokeWidth=2, aria=False).encode(x="low:Q", x2="high:Q", color=colour),
+        _dashed(x=alt.datum(mark_at)),
         base.mark_point(filled=True, size=110, opacity=1, stroke="white").encode(
             x=x, color=colour, tooltip=_tooltip(*dict.fromkeys(["observer", by]), number=number)
         ),
@@ -186,7 +206,7 @@ def _contrasts(rows: list[Row], results: Results, width_px: int) -> Any:
 
 
 def _consistency(rows: list[Row], results: Results, width_px: int) -> Any:
-    def attainable(base: alt.Chart) -> alt.Chart:
+    def attainable(base: alt.Chart) -> Any:
         return base.mark_rule(color=LINE, strokeWidth=18, aria=False).encode(x="minimum:Q", x2="maximum:Q")
 
     x = alt.X("value:Q", title="Error consistency (kappa)", axis=alt.Axis(tickCount=width_px // 100))
@@ -198,12 +218,15 @@ def _blocks(rows: list[Row], title: str = "Training block") -> alt.X:
     return alt.X("block:O", title=title, scale=scale, axis=alt.Axis(labelAngle=0, labelOverlap=True))
 
 
-def _criterion(results: Results) -> alt.Chart:
-    return _dashed(y=alt.datum(results.study.definition.protocol.training.criterion))
+def _criterion(results: Results) -> Any:
+    line = _dashed(y=alt.datum(results.study.definition.protocol.training.criterion))
+    return line if results.study.has_stimuli else line.transform_filter("false")
 
 
 def _fitted(chart: Any, width_px: int) -> Any:
-    return chart.properties(width=width_px, height=230, autosize=alt.AutoSizeParams(type="fit-x", contains="padding"))
+    return chart.properties(
+        width=width_px, height=_CURVE_PX, autosize=alt.AutoSizeParams(type="fit-x", contains="padding")
+    )
 
 
 def _learning(rows: list[Row], results: Results, width_px: int) -> Any:
@@ -211,8 +234,10 @@ def _learning(rows: list[Row], results: Results, width_px: int) -> Any:
     layers = alt.layer(
         base.mark_area(opacity=0.12, aria=False).encode(y="low:Q", y2="high:Q"),
         _criterion(results),
-        base.mark_line(strokeWidth=2.5, aria=False).encode(y=_share()),
-        base.mark_point(filled=True, size=70, opacity=1).encode(y=_share(), tooltip=_tooltip("observer", "block")),
+        base.mark_line(strokeWidth=2.5, aria=False).encode(y=_share(_CURVE_PX)),
+        base.mark_point(filled=True, size=70, opacity=1).encode(
+            y=_share(_CURVE_PX), tooltip=_tooltip("observer", "block")
+        ),
         data={"values": rows},
     )
     return _fitted(layers, width_px)
@@ -222,16 +247,16 @@ def _matched(rows: list[Row], results: Results, width_px: int) -> Any:
     people = _distinct(rows, "participant")[:MAX_MATCHED_PANELS]
     rows = [row | {"place": people.index(row["participant"])} for row in rows if row["participant"] in people]
     columns, panel_px = _panels(len(people), width_px, 100, 220)
-    y = _share().axis(format="%", values=[0, 0.5, 1], title=None)
+    y = _share(_SMALL_CURVE_PX, values=[0, 0.5, 1], title=None)
     base = alt.Chart().encode(x=_blocks(rows, "Block"), y=y, color=_colour(rows, results, width_px))
     tooltip = ["participant:N", "observer:N", "block:O", alt.Tooltip("value:Q", format=".1%")]
     layers = alt.layer(
-        _criterion(results),
         base.mark_line(strokeWidth=2, aria=False),
+        _criterion(results),
         base.mark_point(filled=True, size=28, opacity=1).encode(tooltip=tooltip),
         base.transform_filter("datum.met_criterion").mark_point(size=140, opacity=1, strokeWidth=1.5, aria=False),
         data={"values": rows},
-    ).properties(width=panel_px, height=80)
+    ).properties(width=panel_px, height=_SMALL_CURVE_PX)
     return _facets(layers, "participant", columns, panel_px)
 
 
@@ -251,7 +276,7 @@ def _training(rows: list[Row], results: Results, width_px: int) -> Any:
             x=alt.X(
                 "step:Q", title="Training step", axis=alt.Axis(tickCount=5, grid=False), scale=alt.Scale(zero=True)
             ),
-            y=_share("validation_accuracy"),
+            y=_share(_CURVE_PX, "validation_accuracy"),
             color=_colour(rows, results, width_px),
             detail="run:N",
             tooltip=["observer:N", "seed:N", "step:Q", "images_seen:Q", accuracy],
@@ -283,7 +308,7 @@ def _confusions(rows: list[Row], results: Results, width_px: int) -> Any:
         y=alt.Y("category:N", title="Category", scale=alt.Scale(domain=categories), axis=alt.Axis(labelLimit=70)),
     )
     shade = alt.Color(
-        "value:Q", scale=alt.Scale(domain=[0, 1], range=["#f3f6fc", "#14389f"], interpolate="lab"), legend=None
+        "value:Q", scale=alt.Scale(domain=[0, 1], range=["#f3f6fc", "#14389f"], interpolate="rgb"), legend=None
     )
     tooltip = ["observer:N", "category:N", "response:N", alt.Tooltip("value:Q", format=".1%"), "n:Q"]
     layers = [base.mark_rect(stroke="white", strokeWidth=2, cornerRadius=3).encode(color=shade, tooltip=tooltip)]

@@ -69,7 +69,10 @@ def _accuracy(results: Results) -> Figure:
         if results.view.extended
         else "Networks answered the images that this study shows to people"
     )
-    caption = f"Mean accuracy with 95% intervals, taken over what each label names. The dashed line is chance, one in {len(results.categories)}."
+    caption = (
+        "Mean accuracy with 95% intervals, taken over the participants, seeds or images named with each observer. "
+        f"The dashed line is chance, 1 in {results.choices}."
+    )
     trained = any(run.status == "done" for run in results.runs) and results.is_planned
     caption += f" {images}, choosing among the same categories." if trained else ""
     return Figure("accuracy", "Accuracy by condition", caption + _credit(results), rows)
@@ -95,10 +98,12 @@ def _consistency(results: Results) -> Figure:
 
 def _learning(results: Results) -> Figure:
     rows = [_row(results, e, "block") for group in results.groups for e in results.all("block_accuracy", group.name)]
-    caption = (
-        "Mean accuracy in each training block, with 95% intervals, including those who missed the criterion (dashed). "
-        "Observers stop when they meet it, so later blocks hold only the slower learners."
-    )
+    caption = "Mean accuracy in each training block, with 95% intervals."
+    if results.study.has_stimuli:
+        caption += (
+            " Those who missed the criterion (dashed) are included. Observers stop when they meet it, so later blocks "
+            "hold only the slower learners."
+        )
     return Figure("learning", "Learning, block by block", caption, rows)
 
 

@@ -48,7 +48,8 @@ def _sentence(results: Results, found: dict[str, Estimate], sides: str) -> str:
         low, high = sorted(abs(limit or 0) for limit in (difference.low, difference.high))
         reach = f"{number(difference.metric, low)} to {number(difference.metric, high)}"
         return f"{first}, whereas {second}: they differ by {points} (95% interval {reach})."
-    return f"{first}, and {second}: these data cannot tell them apart (95% interval of the difference {interval_of(difference)})."
+    doubt = f"these data cannot tell them apart (95% interval of the difference {interval_of(difference)})"
+    return f"{first}, and {second}: {doubt}."
 
 
 def _clause(results: Results, estimate: Estimate, sides: str) -> str:
@@ -65,7 +66,8 @@ def _clause(results: Results, estimate: Estimate, sides: str) -> str:
     value = estimate.value or 0
     if estimate.low is not None and not _is_clear(estimate):
         return f"{subject} not clearly more or less accurate{sides}"
-    return f"{subject} {number(estimate.metric, abs(value))} points {'more' if value > 0 else 'less'} accurate{sides}"
+    size = f"{number(estimate.metric, abs(value))} {'percentage points' if sides else 'points'}"
+    return f"{subject} {size} {'more' if value > 0 else 'less'} accurate{sides}"
 
 
 def _is_clear(estimate: Estimate) -> bool:

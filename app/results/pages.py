@@ -37,8 +37,8 @@ Shown = Annotated[Results, Depends(_results)]
 def _page(request: Request, database: Db, results: Results, name: str, **context: Any) -> HTMLResponse:
     with database.read() as connection:
         stages = stage_counts(connection, results.study)
-    shared = {"study": results.study, "r": results, "stages": stages, "library": _LIBRARY}
-    return render(request, f"results/{name}.html", **shared, **context)
+    context |= {"study": results.study, "r": results, "stages": stages, "library": _LIBRARY}
+    return render(request, f"results/{name}.html", **context)
 
 
 def _known(condition: str | None, results: Results) -> str | None:

@@ -4,7 +4,7 @@ from app.analysis import intervals
 from app.analysis.estimate import Contrast, Estimate
 from app.analysis.estimates import Plan
 from app.analysis.learning import Criterion
-from app.studies.definition import Definition
+from app.studies.definition import NO_IMAGES, Definition
 
 # Names in study files and trial files cannot hold a control character, so no observer has this one.
 PUBLISHED = "\tpublished"
@@ -12,10 +12,12 @@ PUBLISHED = "\tpublished"
 
 def planned_analysis(definition: Definition) -> Plan:
     analysis, training = definition.analysis, definition.protocol.training
+    criterion = Criterion(training.criterion, training.block_trials, training.max_blocks)
     return Plan(
         analysis.baseline,
         tuple(Contrast(each.name, each.conditions, each.against) for each in analysis.contrasts),
-        Criterion(training.criterion, training.block_trials, training.max_blocks),
+        # A study of imported trials alone has a protocol that nobody took.
+        criterion if definition.stimuli.set != NO_IMAGES else None,
     )
 
 

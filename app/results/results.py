@@ -138,8 +138,10 @@ class Results:
         return [name for name in (PUBLISHED, *(group.name for group in self.groups)) if self.all(metric, name)]
 
     @property
-    def chance(self) -> float:
-        return 1 / len(self.categories)
+    def choices(self) -> int:
+        """How many responses were open in the test."""
+        can_reject = self.is_planned and bool(self.study.definition.protocol.test.reject)
+        return max(len(self.categories) + can_reject, 1)
 
     @property
     def training(self) -> list[str]:

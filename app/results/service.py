@@ -1,6 +1,7 @@
 """A study's estimates, computed once for each state of its trials."""
 
 import threading
+import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,6 +23,8 @@ from app.studies.study import Study
 
 # A larger study takes seconds to analyse, so its pages do not wait for that.
 MAX_AWAITED_TRIALS = 100_000
+# While its trials keep arriving, analysing them again takes at most a fifth of the server's time.
+_REST_PER_SECOND = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class _Analysis:
 class _Slot:
     latest: _Analysis | None = None
     failed: bool = False
+    rest_until_s: float = 0
     computing: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -46,7 +50,7 @@ def _slot(database: Database, study_id: int, extended: bool, with_excluded: bool
 def study_estimates(
     database: Database, study: Study, *, extended: bool = False, with_excluded: bool = False
 ) -> list[Estimate]:
-    """Exactly what `eyetoeye analyse --study` gives on the study's exported trials. The list is shared: do not change it."""
+    """Exactly what `eyetoeye analyse --study` gives on the study's exported trials. Callers share the list."""
     return _current(database, study, View(extended, with_excluded), list_pairs=True).estimates
 
 
@@ -69,7 +73,7 @@ def prompt_results(database: Database, study: Study, view: View) -> Results:
     # After a failure the request does the work itself, so that the reason reaches the page.
     if not is_current and (slot.failed or not is_large):
         return study_results(database, study, view)
-    if not is_current and not slot.computing.locked():
+    if not is_current and not slot.computing.locked() and time.monotonic() >= slot.rest_until_s:
         threading.Thread(target=_current, args=(database, study, view), daemon=True).start()
     return _results(database, study, view, latest, is_current=is_current)
 
@@ -81,6 +85,7 @@ def _stamp(connection: sa.Connection, study: Study) -> Hashable:
 def _current(database: Database, study: Study, view: View, *, list_pairs: bool = False) -> _Analysis:
     slot = _slot(database, study.id, view.extended, view.with_excluded, list_pairs)
     with slot.computing:
+        started_s = time.monotonic()
         with database.read() as connection:
             # Taken first: a trial that arrives in between makes the result look older than it is, never newer.
             stamp = _stamp(connection, study)
@@ -89,7 +94,7 @@ def _current(database: Database, study: Study, view: View, *, list_pairs: bool =
             frame = load_trials(connection, study.id)
             person = observers.alias()
             pairs = sa.select(observers.c.name, person.c.name).join(person, observers.c.matched_to_id == person.c.id)
-            matched = dict(connection.execute(pairs.where(observers.c.study_id == study.id)).tuples().all())
+            matched = {row[0]: row[1] for row in connection.execute(pairs.where(observers.c.study_id == study.id))}
         slot.failed = True
         frame = counted(frame, with_excluded=view.with_excluded)
         found = estimates(frame, *planned_analysis(study.definition), extended=view.extended, list_pairs=list_pairs)
@@ -104,6 +109,7 @@ def _current(database: Database, study: Study, view: View, *, list_pairs: bool =
             for name, part in by_stimulus_set(frame).items()
         }
         slot.latest, slot.failed = _Analysis(stamp, found, sets), False
+        slot.rest_until_s = time.monotonic() + _REST_PER_SECOND * (time.monotonic() - started_s)
         return slot.latest
 
 

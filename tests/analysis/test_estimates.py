@@ -156,6 +156,9 @@ def test_learning_counts_whole_blocks_and_decided_observers(trials_of, one):
     assert at == {"humans": 1.5, "quick": 1, "slow": 2, "never": None}
     assert one(found, "criterion_rate", "humans").value == pytest.approx(2 / 3)
 
+    went_on = pl.concat([trials, trials_of({"under way": [1]})])
+    assert one(estimates(went_on, criterion=Criterion(0.75, 4, 2)), "criterion_rate", "humans").value == 2 / 4
+
 
 def test_those_excluded_before_the_test_stay_in_the_learning_curve(trials_of, one):
     training = {"phase": "training", "block": 1}

@@ -57,7 +57,7 @@ def fill(database, study, people=6):
     most = study.definition.protocol.training.max_blocks
     learner = {"group": "resnet18 (matched)", "kind": "network", "source": "trained"}
     for number in range(people):
-        blocks = [0.45, 0.55, 0.65, 0.7][: number % most] + [0.95]
+        blocks = [*[0.45, 0.55, 0.65, 0.7][: number % most], 0.95]
         person = add_observer(database, study, f"p{number + 1}", PERSON, blocks)
         chances = [min(0.4 + 0.13 * n, 1) for n in range(len(blocks))]
         add_observer(database, study, f"match {number}", NETWORK, chances, matched_to_id=person, **learner)
