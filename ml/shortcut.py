@@ -16,7 +16,7 @@ This holds for layers that treat all positions and images alike, which rules out
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 from ml.stimuli.pixels import Pixels
 
@@ -36,6 +37,7 @@ PIECE_ROWS = 1024
 ROW_MULTIPLE = 64
 
 Rows = NDArray[np.int32]
+Mask = NDArray[np.bool_]
 
 
 class Window(NamedTuple):
@@ -48,10 +50,9 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Sharing:
-    """Which positions share a row, at one depth. Map 0 is the blank canvas, and the images follow it."""
+    """Which positions share a row, at one depth. Map 0 is the blank canvas, and the different images follow it."""
 
     rows: Rows
-    sees_ink: NDArray[np.bool_]
     # For each output row, the input rows under its kernel.
     patches: Rows
 
@@ -60,9 +61,12 @@ class Sharing:
 class Plan:
     """Row numbers for one batch. They depend on where the ink is, not on the weights."""
 
+    # Rows 1 and up of the first table: the background, then each pixel of ink.
     colours: Pixels
-    # The input's, then each layer's.
+    # After each layer.
     sharings: list[Sharing]
+    # Which map each image has. Copies of an image, common in small sets, share one.
+    maps: list[int]
 
 
 def suits(stack: nn.Module) -> bool:
@@ -84,6 +88,12 @@ def make_plan(stack: nn.Sequential, images: Pixels, max_work_share: float = MAX_
 
     The background is guessed from the corners. A wrong guess loses speed, never exactness.
     """
+    # Photographs leave here, before anything is copied.
+    if all(np.mean(image[::8, ::8] != image[0, 0]) > max_work_share for image in images):
+        return None
+    numbers: dict[bytes, int] = {}
+    maps = [numbers.setdefault(image.tobytes(), len(numbers) + 1) for image in images]
+    images = images[np.unique(maps, return_index=True)[1]]
     corners, counts = np.unique(
         images[:, [0, -1]][:, :, [0, -1]].reshape(-1, images.shape[3]), axis=0, return_counts=True
     )
@@ -91,22 +101,25 @@ def make_plan(stack: nn.Sequential, images: Pixels, max_work_share: float = MAX_
     sees_ink = np.zeros((len(images) + 1, *images.shape[1:3]), bool)
     for channel, level in enumerate(background):
         sees_ink[1:] |= images[..., channel] != level
-    ink_count = np.count_nonzero(sees_ink)
-    if ink_count > max_work_share * sees_ink[1:].size:
-        return None
-    rows = np.ones(sees_ink.shape, np.int32)
-    rows[sees_ink] = np.arange(2, ink_count + 2)
-    ink = images.reshape(-1, images.shape[3])[np.flatnonzero(sees_ink[1:])]
 
-    sharings = [Sharing(rows, sees_ink, np.empty((0, 0), np.int32))]
-    work = dense_work = 0
+    # Following the ink is cheap and numbering rows is not, so the decision comes between them.
+    masks, work, dense_work = [sees_ink], 0, 0
     for layer in stack:
-        sharing = sharings[-1] if isinstance(layer, nn.ReLU) else _share(sharings[-1], *_windows(layer))
-        sharings.append(sharing)
+        masks.append(masks[-1] if isinstance(layer, nn.ReLU) else _spread(masks[-1], *_windows(layer)))
         if isinstance(layer, nn.Conv2d):
-            work += len(sharing.patches) * layer.weight.numel()
-            dense_work += sharing.rows[1:].size * layer.weight.numel()
-    return Plan(np.vstack([background, ink]), sharings) if work <= max_work_share * dense_work else None
+            work += int(np.count_nonzero(masks[-1])) * layer.weight.numel()
+            dense_work += len(maps) * masks[-1][0].size * layer.weight.numel()
+    if work > max_work_share * dense_work:
+        return None
+
+    ink = images.reshape(-1, images.shape[3])[np.flatnonzero(sees_ink[1:])]
+    rows = np.ones(sees_ink.shape, np.int32)
+    rows[sees_ink] = np.arange(2, len(ink) + 2)
+    sharings = [Sharing(rows, np.empty((0, 0), np.int32))]
+    for layer, mask in zip(stack, masks[1:], strict=True):
+        before = sharings[-1]
+        sharings.append(before if isinstance(layer, nn.ReLU) else _share(before.rows, mask, *_windows(layer)))
+    return Plan(np.vstack([background, ink]), sharings[1:], maps)
 
 
 def _windows(layer: Any) -> tuple[Window, Window]:
@@ -115,12 +128,21 @@ def _windows(layer: Any) -> tuple[Window, Window]:
     return down, across
 
 
-def _share(before: Sharing, down: Window, across: Window) -> Sharing:
-    """The sharing after one convolution or pooling layer."""
-    margins = ((0, 0), (down.padding,) * 2, (across.padding,) * 2)
-    source = np.pad(before.rows, margins)
-    sees_ink = _spread(_spread(np.pad(before.sees_ink, margins), down, 1), across, 2)
+def _padded(maps: NDArray[Any], down: Window, across: Window) -> NDArray[Any]:
+    return np.pad(maps, ((0, 0), (down.padding,) * 2, (across.padding,) * 2))
 
+
+def _spread(sees_ink: Mask, down: Window, across: Window) -> Mask:
+    """Which outputs have ink anywhere under their kernel."""
+    windows = sliding_window_view(_padded(sees_ink, down, across), down.size, 1)[:, :: down.stride]
+    lines = reduce(np.logical_or, np.moveaxis(windows, -1, 0))
+    windows = sliding_window_view(lines, across.size, 2)[:, :, :: across.stride]
+    return np.ascontiguousarray(reduce(np.logical_or, np.moveaxis(windows, -1, 0)))
+
+
+def _share(rows_before: Rows, sees_ink: Mask, down: Window, across: Window) -> Sharing:
+    """The sharing after one convolution or pooling layer."""
+    source = _padded(rows_before, down, across)
     # On the blank canvas, a line of outputs repeats the line before it unless their inputs differ.
     new_y, new_x = _starts_of_runs(source[0], down), _starts_of_runs(source[0].T, across)
     computed = sees_ink.copy()
@@ -133,19 +155,10 @@ def _share(before: Sharing, down: Window, across: Window) -> Sharing:
     image, y, x = np.unravel_index(positions, computed.shape)
     under_kernel = sliding_window_view(source, (down.size, across.size), (1, 2))
     patches = under_kernel[image, y * down.stride, x * across.stride].reshape(len(positions), -1)
-    return Sharing(rows, sees_ink, np.pad(patches, ((1, -(len(patches) + 1) % ROW_MULTIPLE), (0, 0))))
+    return Sharing(rows, np.pad(patches, ((1, -(len(patches) + 1) % ROW_MULTIPLE), (0, 0))))
 
 
-def _spread(mask: NDArray[np.bool_], window: Window, axis: int) -> NDArray[np.bool_]:
-    """Whether each window along the axis holds any true value."""
-    windows = sliding_window_view(mask, window.size, axis)[(slice(None),) * axis + (slice(None, None, window.stride),)]
-    spread = windows[..., 0].copy()
-    for offset in range(1, window.size):
-        spread |= windows[..., offset]
-    return spread
-
-
-def _starts_of_runs(lines: Rows, window: Window) -> NDArray[np.bool_]:
+def _starts_of_runs(lines: Rows, window: Window) -> Mask:
     windows = sliding_window_view(lines, window.size, 0)[:: window.stride]
     return np.append(True, (windows[1:] != windows[:-1]).any(axis=(1, 2)))
 
@@ -156,7 +169,7 @@ def run(stack: nn.Sequential, plan: Plan, normalise: Callable[[Tensor], Tensor])
     `normalise` turns rows of bytes into rows of input channels, in the precision that the layers are to use.
     """
     values = functional.pad(normalise(torch.from_numpy(plan.colours)), (0, 0, 1, 0))
-    for layer, sharing in zip(stack, plan.sharings[1:], strict=True):
+    for layer, sharing in zip(stack, plan.sharings, strict=True):
         patches = torch.from_numpy(sharing.patches)
         if isinstance(layer, nn.Conv2d):
             weight = layer.weight.permute(0, 2, 3, 1).flatten(1).to(values.dtype)
@@ -166,12 +179,12 @@ def run(stack: nn.Sequential, plan: Plan, normalise: Callable[[Tensor], Tensor])
             values = _pool(values, patches)
         else:
             values = functional.relu(values, bool(layer.inplace))
-        yield partial(_expand, values, sharing)
+        yield partial(_expand, values, sharing, plan.maps)
 
 
-def _expand(values: Tensor, sharing: Sharing) -> Tensor:
-    maps: Tensor = _Gather.apply(values, torch.from_numpy(sharing.rows[1:]))
-    return maps.permute(0, 3, 1, 2)
+def _expand(values: Tensor, sharing: Sharing, maps: list[int]) -> Tensor:
+    dense: Tensor = _Gather.apply(values, torch.from_numpy(sharing.rows[maps]))
+    return dense.permute(0, 3, 1, 2)
 
 
 def _pool(values: Tensor, patches: Tensor) -> Tensor:
@@ -229,7 +242,7 @@ class _Convolve(torch.autograd.Function):
         gathered = _take(values, patches).flatten(1)
         if values.dtype == torch.float32:
             inputs, kernel, outputs = _as_maps(gathered), _as_maps(weight, len(weight)), _as_maps(gradients)
-            of_weight = _as_rows(nn.grad.conv2d_weight(inputs, kernel.shape, outputs))
+            of_weight = _as_rows(conv2d_weight(inputs, kernel.shape, outputs))  # type: ignore[no-untyped-call]
             of_patches = _as_rows(functional.conv2d(outputs, _as_maps(weight.T.contiguous(), weight.shape[1])))
         else:
             of_weight = gradients.T @ gathered

@@ -54,7 +54,7 @@ def batches(draw, smallest_px):
             "specks": random.random((height, width)) < 0.005,
         }.get(kind, np.s_[top : top + 12, left : left + 9])
         image[region] = 0 if kind == "solid" else random.integers(0, 256, image[region].shape)
-    return images
+    return np.concatenate([images, images[: draw(st.integers(0, 2))]])
 
 
 def normalise(pixels):
@@ -152,9 +152,15 @@ def test_a_network_gives_the_same_gradients_and_layer_activations_without_it(sma
     assert ours[0].min() < 0 == ours[1].min()
 
 
+def test_copies_of_an_image_cost_nothing():
+    stack, images = vgg.make_layers(VGG_16), np.stack(polygons(2))[..., None]
+    once, often = (shortcut.make_plan(stack, images[order]) for order in ([0, 1], [0, 1, 1, 0, 1]))
+    assert [len(each.patches) for each in often.sharings] == [len(each.patches) for each in once.sharings]
+
+
 def test_scattered_ink_turns_it_off():
     images = np.full((2, 64, 64, 1), 255, np.uint8)
-    images[:, 1::4, 1::4] = 0
+    images[0, 1::4, 1::4] = images[1, 2::4, 2::4] = 0
     assert shortcut.make_plan(vgg.make_layers(VGG_16), images) is None
 
 
