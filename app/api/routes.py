@@ -14,6 +14,7 @@ from app.database.tables import observers, trials
 from app.database.trials import FIELDS, select_trials
 from app.errors import NotFoundError
 from app.exports.formats import csv_chunks
+from app.results.service import study_estimates
 from app.runs.plan import NetworkPlan
 from app.runs.queue import cancel_run, queue_new_runs
 from app.runs.tables import runs
@@ -202,8 +203,6 @@ def list_estimates(
     """The numbers on the results pages, as the records that `eyetoeye analyse --json` prints."""
     with database.read() as connection:
         found = find_study(connection, study)
-    from app.results.service import study_estimates
-
     named = {"metric": metric, "observer": observer, "condition": condition}
     wanted = {field: value for field, value in named.items() if value is not None}
     records = [

@@ -56,7 +56,8 @@ def worker(
 ) -> None:
     """Train the networks that are queued, on the GPU where there is one."""
     if check:
-        return _check_worker()
+        _check_worker()
+        return
     from app.runs.process import prepare_process
 
     prepare_process(attached=attached)

@@ -1,59 +1,105 @@
 """Storing trials as they arrive. The server knows what was shown, and does the scoring."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
+from app.accounts.tokens import secret_hash
 from app.database.schema import now
 from app.database.tables import trials
-from app.errors import ConflictError
+from app.errors import ConflictError, NotLoggedInError
 from app.participants.exclusions import apply_exclusions
 from app.participants.messages import Delivery, Trial
 from app.participants.protocol import Progress
-from app.participants.records import Plan, log_browser_events, log_event, plan_of, progress_of, require_participant
+from app.participants.records import (
+    NOT_ENROLLED,
+    Participant,
+    Plan,
+    log_browser_events,
+    log_event,
+    plan_of,
+    progress_of,
+)
 from app.participants.tables import participants
 from app.studies.study import study_by_id
 from ml.errors import RefusedError
 
 # Built once: this path runs for every trial.
+_SENDERS = (
+    sa.select(*participants.c["id", "study_id", "secret_hash", "tab", "seed", "cell", *Progress._fields])
+    .where(participants.c.secret_hash.in_(sa.bindparam("hashes", expanding=True)))
+    # Locked in one order, so that two processes cannot each wait for the other.
+    .order_by(participants.c.id)
+    .with_for_update(key_share=True)
+)
 _INSERT = trials.insert()
 _UPDATE = participants.update().where(participants.c.id == sa.bindparam("participant_id"))
 
 
-def take_delivery(connection: sa.Connection, secret: str, delivery: Delivery) -> int:
-    """Store all of it or none, and give the number of trials now held."""
-    participant = require_participant(connection, secret, lock=True)
-    if delivery.tab != participant.tab:
+def take_deliveries(connection: sa.Connection, sent: Sequence[tuple[str, Delivery]]) -> list[int | RefusedError]:
+    """Each comes with its sender's secret, and is stored whole or refused whole. Gives the trials now held for each."""
+    hashes, at = [secret_hash(secret) for secret, _ in sent], now()
+    senders = {row.secret_hash: row for row in connection.execute(_SENDERS, {"hashes": hashes})}
+    reached: dict[str, Progress] = {}
+    rows: list[dict[str, Any]] = []
+    results: list[int | RefusedError] = []
+    for key, (_, delivery) in zip(hashes, sent, strict=True):
+        try:
+            if (sender := senders.get(key)) is None:
+                raise NotLoggedInError(NOT_ENROLLED)
+            new_rows, reached[key] = _accept(connection, sender, reached.get(key) or progress_of(sender), delivery, at)
+        except RefusedError as refusal:
+            results.append(refusal)
+        else:
+            rows += new_rows
+            results.append(reached[key].answered)
+    if rows:
+        connection.execute(_INSERT, rows)
+    if reached:
+        changes = [
+            {"participant_id": senders[key].id, "seen_at": at, **each._asdict()} for key, each in reached.items()
+        ]
+        connection.execute(_UPDATE, changes)
+    for key, progress in reached.items():
+        _note_milestones(connection, senders[key], progress, at)
+    return results
+
+
+def _accept(
+    connection: sa.Connection, sender: Participant, progress: Progress, delivery: Delivery, at: datetime
+) -> tuple[list[dict[str, Any]], Progress]:
+    """The new rows, and where they leave the participant. Nothing is written until all of them have passed."""
+    if delivery.tab != sender.tab:
         raise ConflictError("The study is open in another tab.")
-    plan, progress, at = plan_of(connection, participant), progress_of(participant), now()
+    plan = plan_of(connection, sender)
     rows = []
     for trial in delivery.trials:
         # A retry, or a second answer. The first one stands.
         if trial.position <= progress.answered:
             continue
         row = _scored(plan, progress, trial)
-        rows.append(row | {"study_id": participant.study_id, "observer_id": participant.id, "stored_at": at})
+        rows.append(row | {"study_id": sender.study_id, "observer_id": sender.id, "stored_at": at})
         progress = plan.course.advance(progress, row["correct"])
-    if rows:
-        connection.execute(_INSERT, rows)
     if delivery.events:
         happened = [
             {**event.model_dump(exclude={"ago_ms"}), "at": at - timedelta(milliseconds=event.ago_ms)}
             for event in delivery.events
         ]
-        log_browser_events(connection, participant.id, happened)
-    changes = {"participant_id": participant.id, "seen_at": at, **progress._asdict()}
-    if progress.passed_after != participant.passed_after:
-        passed_at = (progress.passed_after or 0) * plan.course.protocol.training.block_trials
-        log_event(connection, participant.id, "passed", passed_at, f"In block {progress.passed_after}")
-    if progress.outcome and not participant.outcome:
-        changes["ended_at"] = at
-        log_event(connection, participant.id, progress.outcome, progress.answered)
-    connection.execute(_UPDATE, changes)
+        log_browser_events(connection, sender.id, happened)
+    return rows, progress
+
+
+def _note_milestones(connection: sa.Connection, before: Participant, progress: Progress, at: datetime) -> None:
+    if progress.passed_after != before.passed_after:
+        passed_at = (progress.passed_after or 0) * plan_of(connection, before).course.protocol.training.block_trials
+        log_event(connection, before.id, "passed", passed_at, f"In block {progress.passed_after}")
+    if progress.outcome and not before.outcome:
+        connection.execute(_UPDATE, {"participant_id": before.id, "ended_at": at})
+        log_event(connection, before.id, progress.outcome, progress.answered)
     if progress.outcome:
-        apply_exclusions(connection, study_by_id(connection, participant.study_id), participant.id)
-    return progress.answered
+        apply_exclusions(connection, study_by_id(connection, before.study_id), before.id)
 
 
 def _scored(plan: Plan, progress: Progress, trial: Trial) -> dict[str, Any]:

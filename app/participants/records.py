@@ -15,6 +15,7 @@ from app.studies.study import study_by_id
 
 MAX_EVENTS = 2000
 MAX_CACHED_PLANS = 5000
+NOT_ENROLLED = "This browser is not enrolled in the study."
 
 Participant = sa.Row[Any]
 
@@ -41,7 +42,7 @@ def find_participant(connection: sa.Connection, secret: str, *, lock: bool = Fal
 def require_participant(connection: sa.Connection, secret: str, *, lock: bool = False) -> Participant:
     if participant := find_participant(connection, secret, lock=lock):
         return participant
-    raise NotLoggedInError("This browser is not enrolled in the study.")
+    raise NotLoggedInError(NOT_ENROLLED)
 
 
 def progress_of(participant: Participant) -> Progress:

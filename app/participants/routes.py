@@ -1,18 +1,17 @@
 """What a participant's browser talks to. It needs no login: a secret that the browser made stands for the person."""
 
 import re
+from base64 import b64encode
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
 from markupsafe import Markup
 from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 
-from app.database.connection import Database
 from app.errors import NotFoundError, NotLoggedInError, field_problems
 from app.participants import enrolment, steps
-from app.participants.intake import take_delivery
 from app.participants.messages import MAX_POSITION, Answers, Delivery, Enrolment, Opening, Refusal
 from app.participants.records import find_participant, require_participant
 from app.participants.recruiters import exit_for, id_parameter
@@ -44,11 +43,6 @@ async def _secret(request: Request) -> str:
 Secret = Annotated[str, Depends(_secret)]
 
 
-def _store(database: Database, secret: str, delivery: Delivery) -> int:
-    with database.write() as connection:
-        return take_delivery(connection, secret, delivery)
-
-
 @router.post("/p/trials")
 async def deliver(request: Request) -> Response:
     """Answers only after the commit. It is called for every trial, so it does without FastAPI's parameters."""
@@ -57,15 +51,15 @@ async def deliver(request: Request) -> Response:
         delivery = Delivery.model_validate_json(await request.body())
     except ValidationError as error:
         raise RefusedError("\n".join(field_problems(error)[:20])) from None
-    stored = await run_in_threadpool(_store, request.app.state.database, secret, delivery)
+    stored = await request.app.state.intake.submit((secret, delivery))
     return Response(b'{"stored":%d}' % stored, media_type="application/json")
 
 
 @router.get("/p/images/{position}")
-def image(position: Annotated[int, Path(ge=1, le=MAX_POSITION)], secret: Secret, database: Db) -> Response:
+def images(position: Annotated[int, Path(ge=1, le=MAX_POSITION)], secret: Secret, database: Db) -> Response:
     with database.read() as connection:
-        png = steps.image_at(connection, require_participant(connection, secret), position)
-    return Response(png, media_type="image/png")
+        pngs = steps.images_from(connection, require_participant(connection, secret), position)
+    return JSONResponse({"images": [b64encode(png).decode() for png in pngs]})
 
 
 @router.get("/p/next")

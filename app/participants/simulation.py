@@ -69,25 +69,7 @@ class Visitor:
         self.ask("/p/open", {"tab": self.tab})
 
     def trial(self, position: int, button: int) -> dict[str, Any]:
-        """As on a perfect 60 Hz display."""
-        protocol = self.study.definition.protocol
-        frames = max(1, round(protocol.exposure_ms / FRAME_MS))
-        onset_ms = position * (protocol.fixation_ms + protocol.exposure_ms + 2000)
-        return {
-            "position": position,
-            "button": button,
-            "rt_ms": 700,
-            "onset_ms": onset_ms,
-            "offset_ms": onset_ms + frames * FRAME_MS,
-            "frames": frames,
-            "frame_ms": FRAME_MS,
-            "longest_frame_gap_ms": FRAME_MS,
-            "visible": True,
-            "fullscreen": protocol.fullscreen,
-            "drawn_px": round(SCREEN["screen_height_px"] * protocol.image_height),
-            "input": "simulated",
-            "shown_twice": False,
-        }
+        return perfect_trial(self.study, position, button)
 
     def play(self, choose: Chooser, *, limit: int | None = None) -> dict[str, Any]:
         """To the end, or for `limit` trials. Gives the last step."""
@@ -103,13 +85,36 @@ class Visitor:
                 plan = plan_of(connection, participant)
             phase, _, stimuli, done = plan.course.place(progress_of(participant))
             positions = [trial["position"] for trial in step["trials"]][:limit]
-            for position in positions:
-                self.ask(f"/p/images/{position}")
+            loaded = 0
+            while loaded < len(positions):
+                loaded += len(self.ask(f"/p/images/{positions[loaded]}").json()["images"])
             for position, stimulus in zip(positions, stimuli[done:], strict=False):
                 trial = self.trial(position, choose(phase, stimulus, plan.buttons))
                 self.ask("/p/trials", {"tab": self.tab, "trials": [trial]})
             if limit:
                 limit -= len(positions)
+
+
+def perfect_trial(study: Study, position: int, button: int) -> dict[str, Any]:
+    """As on a perfect 60 Hz display."""
+    protocol = study.definition.protocol
+    frames = max(1, round(protocol.exposure_ms / FRAME_MS))
+    onset_ms = position * (protocol.fixation_ms + protocol.exposure_ms + 2000)
+    return {
+        "position": position,
+        "button": button,
+        "rt_ms": 700,
+        "onset_ms": onset_ms,
+        "offset_ms": onset_ms + frames * FRAME_MS,
+        "frames": frames,
+        "frame_ms": FRAME_MS,
+        "longest_frame_gap_ms": FRAME_MS,
+        "visible": True,
+        "fullscreen": protocol.fullscreen,
+        "drawn_px": round(SCREEN["screen_height_px"] * protocol.image_height),
+        "input": "simulated",
+        "shown_twice": False,
+    }
 
 
 def _any_answer(question: Question) -> str:

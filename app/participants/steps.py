@@ -9,9 +9,11 @@ from app.participants.protocol import correct_needed
 from app.participants.records import Participant, plan_of, progress_of, recruiter_id_of
 from app.participants.recruiters import exit_for
 from app.participants.texts import text_html
-from app.studies.stimuli import stored_png
+from app.studies.stimuli import leading_pngs
 from app.studies.study import Study, study_by_id
 
+# A whole block of drawings, or a few photographs.
+IMAGE_BYTES_PER_REQUEST = 1_000_000
 ENDING_TEXTS = {"finished": "debrief", "criterion": "missed_criterion"}
 SHOWN_BY_BROWSER = {
     *("fixation_ms", "exposure_ms", "image_height", "background", "fullscreen"),
@@ -56,11 +58,11 @@ def withdrawn_step(study: Study) -> dict[str, Any]:
     return {"kind": "ending", "outcome": "withdrew", "html": "", **way_out}
 
 
-def image_at(connection: sa.Connection, participant: Participant, position: int) -> bytes:
-    """By position, which means something else for each person. Only those still to come in this block."""
+def images_from(connection: sa.Connection, participant: Participant, position: int) -> list[bytes]:
+    """This trial's image and the next few of its block. By position, which means something else for each person."""
     if not participant.outcome:
         _, _, stimuli, done = plan_of(connection, participant).course.place(progress_of(participant))
         index = done + position - participant.answered - 1
         if done <= index < len(stimuli):
-            return stored_png(connection, stimuli[index].hash)
+            return leading_pngs(connection, [each.hash for each in stimuli[index:]], IMAGE_BYTES_PER_REQUEST)
     raise NotFoundError(f"Trial {position} is not among those left in this block.")

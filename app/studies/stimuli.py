@@ -1,5 +1,8 @@
 """From a study's stimulus set to the stored images that people and networks both answer."""
 
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -173,3 +176,12 @@ def stored_png(connection: sa.Connection, image_hash: str) -> bytes:
     if png is None:
         raise NotFoundError("There is no such image.")
     return png
+
+
+def leading_pngs(connection: sa.Connection, hashes: Sequence[str], max_bytes: int) -> list[bytes]:
+    """The first of these images, and as many of the next as fit."""
+    query = sa.select(images.c.hash, sa.func.length(images.c.png)).where(images.c.hash.in_(hashes))
+    sizes = {row[0]: row[1] for row in connection.execute(query)}
+    fitting = hashes[: max(1, bisect(list(accumulate(sizes[each] for each in hashes)), max_bytes))]
+    pngs = {row.hash: row.png for row in connection.execute(images.select().where(images.c.hash.in_(fitting)))}
+    return [pngs[each] for each in fitting]

@@ -11,9 +11,11 @@ from app.api import reference
 from app.api import routes as api
 from app.dashboard import routes as dashboard
 from app.database.connection import Database
+from app.database.group_commit import GroupCommit
 from app.exports import pages as export_pages
 from app.participants import pages as participant_pages
 from app.participants import routes as participant_routes
+from app.participants.intake import take_deliveries
 from app.results import pages as result_pages
 from app.settings import Settings
 from app.uploads import pages as upload_pages
@@ -36,6 +38,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = database
+    app.state.intake = GroupCommit(database, take_deliveries)
     app.add_middleware(Guard)
     handle_failures(app)
 

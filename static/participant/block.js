@@ -3,8 +3,6 @@
 import { byId, choose, element, heading, paragraph, say, show } from "./pages.js";
 import * as stage from "./stage.js";
 
-const PARALLEL_FETCHES = 4;
-
 /**
  * @typedef {object} Block
  * @property {"training" | "test"} phase
@@ -82,15 +80,12 @@ export class Runner {
     show("loading", paragraph(say("loading")), progress);
     /** @type {ImageBitmap[]} */
     const images = [];
-    const queue = trials.entries();
-    const fetcher = async () => {
-      for (const [index, { position }] of queue) {
-        const png = await this.server.ask(`/p/images/${position}`);
-        images[index] = await createImageBitmap(png, { colorSpaceConversion: "none" });
-        progress.value += 1;
+    for (let next = trials[0]; next; next = trials[images.length]) {
+      for (const encoded of (await this.server.ask(`/p/images/${next.position}`)).images) {
+        const png = new Blob([Uint8Array.from(atob(encoded), (byte) => byte.charCodeAt(0))]);
+        progress.value = images.push(await createImageBitmap(png, { colorSpaceConversion: "none" }));
       }
-    };
-    await Promise.all(Array.from({ length: PARALLEL_FETCHES }, fetcher));
+    }
     return images;
   }
 

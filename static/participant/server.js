@@ -26,7 +26,7 @@ export class Server {
    * A GET, or a POST of `body`. If that is a function, it is asked anew for each attempt.
    * @param {string} path
    * @param {object} [body]
-   * @returns {Promise<any>} JSON, or the Blob of an image.
+   * @returns {Promise<any>} The answer's JSON.
    */
   async ask(path, body) {
     for (let attempt = 0; ; attempt += 1) {
@@ -56,7 +56,6 @@ export class Server {
         body: body && JSON.stringify(body),
         signal: controller.signal,
       });
-      if (response.ok && response.headers.get("Content-Type") === "image/png") return await response.blob();
       // A proxy's error page or a hotel's login page is not JSON, and so counts as no answer.
       const json = await response.json();
       if (response.ok) return json;

@@ -8,6 +8,7 @@ from ml.features import FrozenFeatures
 from ml.online import OnlineReadout
 from ml.recipe import Recipe
 from ml.stimuli.pixels import from_png
+from tests.participants.play import never, play_over_http
 from tests.runs.helpers import ended, queue, trials_of
 
 
@@ -21,12 +22,12 @@ def trials_by(database, observer_id):
 
 
 def test_a_matched_learner_gets_each_persons_own_sequence_once(settings, database, study, processes, client):
-    play(client, database, study, accuracy=1)
-    play(client, database, study, accuracy=0)
+    play_over_http(client, database, study)
+    play_over_http(client, database, study, never)
     (first,) = queue(settings, database, study, task="matched")
     processes.start("worker")
     assert ended(database, first).record["outcome"] == "Replayed 2 participants"
-    play(client, database, study, accuracy=1)
+    play_over_http(client, database, study)
     (second,) = queue(settings, database, study, task="matched")
     assert ended(database, second).record["outcome"] == "Replayed 1 participant"
 

@@ -1,0 +1,56 @@
+"""Many small writes in one transaction. A durable commit costs far more than a row, and about the same for a hundred."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+import sqlalchemy as sa
+
+from app.database.connection import Database
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_GROUP = 500
+
+
+class GroupCommit(Generic[Item, Result]):
+    """Items that arrive during one commit go together in the next, so nothing waits on a timer."""
+
+    def __init__(
+        self, database: Database, store: Callable[[sa.Connection, Sequence[Item]], Sequence[Result | Exception]]
+    ) -> None:
+        """`store` gives each item's result, or the exception with which it refuses that one alone."""
+        self._database, self._store = database, store
+        self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    async def submit(self, item: Item) -> Result:
+        """Returns only after the commit."""
+        answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, answer))
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write_all())
+        return await answer
+
+    async def _write_all(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
+            results = await asyncio.to_thread(self._commit, [item for item, _ in group])
+            for (_, answer), result in zip(group, results, strict=True):
+                if answer.cancelled():
+                    continue
+                if isinstance(result, Exception):
+                    answer.set_exception(result)
+                else:
+                    answer.set_result(result)
+
+    def _commit(self, items: Sequence[Item]) -> Sequence[Result | Exception]:
+        try:
+            with self._database.write() as connection:
+                return self._store(connection, items)
+        except Exception as error:
+            if len(items) == 1 or isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
+                return [error] * len(items)
+            # One by one, so that a fault in one item cannot hold up everyone else's.
+            return [self._commit([item])[0] for item in items]
