@@ -3,7 +3,6 @@
 import re
 import secrets
 from collections.abc import Mapping
-from datetime import timedelta
 from itertools import count
 from typing import Any, NamedTuple, get_args
 
@@ -17,7 +16,7 @@ from app.database.tables import observers
 from app.errors import ConflictError, ForbiddenError, NotFoundError, NotLoggedInError
 from app.participants.definition import Question
 from app.participants.messages import Enrolment, Opening, Phase
-from app.participants.monitor import stage_counts
+from app.participants.monitor import DROPPED_OUT_AFTER, stage_counts
 from app.participants.protocol import Progress
 from app.participants.records import Participant, find_participant, log_browser_events, log_event
 from app.participants.recruiters import Arrival, id_hash, read_arrival
@@ -28,8 +27,6 @@ from app.studies.study import Study, find_study, study_by_id
 from app.web.pages import duration
 from ml.errors import RefusedError
 
-# Someone silent for longer than this gives up their counterbalancing slot.
-HOLDS_SLOT = timedelta(minutes=30)
 MAX_SUBMISSION_IDS = 20
 
 # For each source: the observers' group, and how their names begin.
@@ -159,7 +156,7 @@ def _next_name(connection: sa.Connection, study: Study, source: str) -> tuple[in
 def _emptiest_cell(connection: sa.Connection, study: Study, source: str) -> int:
     if not study.definition.protocol.counterbalance:
         return 0
-    active = (observers.c.exclusion == "unfinished") & (participants.c.seen_at > now() - HOLDS_SLOT)
+    active = (observers.c.exclusion == "unfinished") & (participants.c.seen_at > now() - DROPPED_OUT_AFTER)
     query = (
         sa.select(participants.c.cell, sa.func.count())
         .join(observers)

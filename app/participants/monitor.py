@@ -1,10 +1,43 @@
-"""Who is where."""
+"""Who is where, and how it is going for them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from app.database.schema import now
 from app.database.tables import observers
-from app.participants.tables import participants
+from app.errors import NotFoundError
+from app.participants.protocol import Progress, locate
+from app.participants.quality import Quality, automation_signs, measure
+from app.participants.records import Participant, progress_of
+from app.participants.tables import departures, events, participants
 from app.studies.study import Study
+from app.studies.tables import stimuli
+
+# Someone silent for longer counts as a drop-out and gives up their counterbalancing slot, until they come back.
+DROPPED_OUT_AFTER = timedelta(minutes=30)
+ACTIVE_WITHIN = timedelta(minutes=2)
+
+# Imported people have no participant's row, so its columns are null for them.
+_PEOPLE = (
+    sa.select(observers, *(column for column in participants.c if column.name not in ("id", "study_id")))
+    .outerjoin_from(observers, participants)
+    .where(observers.c.kind == "human")
+)
+
+
+class Person(NamedTuple):
+    row: Participant
+    quality: Quality
+    # "active", "idle", "dropped out", "finished", "criterion" or "imported".
+    state: str
+    where: str
+    # The share done of the most trials that they can still come to.
+    done: float
+    signs: list[str]
 
 
 def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
@@ -22,3 +55,94 @@ def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
         .where(participants.c.study_id == study.id, observers.c.source == "collected")
     )
     return dict(zip(stages, connection.execute(query).one(), strict=True))
+
+
+def _tally(connection: sa.Connection, column: sa.Column[Any], *where: sa.ColumnElement[bool]) -> dict[Any, int]:
+    query = sa.select(column, sa.func.count()).where(*where).group_by(column).order_by(column)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def source_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
+    return _tally(connection, observers.c.source, observers.c.study_id == study.id, observers.c.kind == "human")
+
+
+def departure_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
+    return _tally(connection, departures.c.outcome, departures.c.study_id == study.id)
+
+
+def exclusion_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
+    real = (observers.c.study_id == study.id, observers.c.source == "collected", observers.c.kind == "human")
+    return _tally(connection, observers.c.exclusion, *real, observers.c.exclusion != "unfinished")
+
+
+def unfinished_counts(connection: sa.Connection, study: Study) -> tuple[dict[str, int], dict[str, int]]:
+    """Real participants by the block that they are in: those under way, and those who dropped out."""
+    silent = participants.c.seen_at < now() - DROPPED_OUT_AFTER
+    query = (
+        sa.select(participants.c.answered, participants.c.passed_after, silent)
+        .join(observers)
+        .where(participants.c.study_id == study.id, observers.c.source == "collected", participants.c.outcome.is_(None))
+        .order_by(participants.c.answered)
+    )
+    places: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
+    for answered, passed_after, dropped_out in connection.execute(query):
+        places[dropped_out][_block_name(study, Progress(answered, passed_after=passed_after))] += 1
+    return places
+
+
+def _block_name(study: Study, progress: Progress) -> str:
+    phase, block, _ = locate(study.definition.protocol, progress)
+    return f"{phase.capitalize()} block {block}" if progress.answered else "Before the first trial"
+
+
+def list_people(
+    connection: sa.Connection, study: Study, source: str, *, limit: int | None = None, offset: int = 0
+) -> list[Person]:
+    """The latest first."""
+    query = _PEOPLE.where(observers.c.study_id == study.id, observers.c.source == source)
+    query = query.order_by(observers.c.id.desc()).limit(limit).offset(offset)
+    qualities = measure(connection, study, query.with_only_columns(observers.c.id))
+    return _described(connection, study, connection.execute(query).all(), qualities)
+
+
+def find_row(connection: sa.Connection, study: Study, observer_id: int) -> Participant:
+    row = connection.execute(_PEOPLE.where(observers.c.study_id == study.id, observers.c.id == observer_id)).first()
+    if row is None:
+        raise NotFoundError("There is no such participant. Their data may have been deleted.")
+    return row
+
+
+def find_person(connection: sa.Connection, study: Study, observer_id: int) -> Person:
+    row = find_row(connection, study, observer_id)
+    return _described(connection, study, [row], measure(connection, study, [observer_id]))[0]
+
+
+def event_log(connection: sa.Connection, participant_id: int) -> Sequence[sa.Row[Any]]:
+    query = sa.select(events).where(events.c.participant_id == participant_id).order_by(events.c.at, events.c.id)
+    return connection.execute(query).all()
+
+
+def _described(
+    connection: sa.Connection, study: Study, rows: Sequence[Participant], qualities: dict[int, Quality]
+) -> list[Person]:
+    training = study.definition.protocol.training
+    test_trials = _tally(connection, stimuli.c.phase, stimuli.c.study_id == study.id)["test"]
+    people = []
+    for row in rows:
+        quality = qualities.get(row.id, Quality())
+        if row.source == "imported":
+            people.append(Person(row, quality, "imported", "Imported", 1, []))
+            continue
+        signs = automation_signs(study, row, quality)
+        if row.outcome:
+            where = "Finished" if row.outcome == "finished" else "Missed the criterion"
+            people.append(Person(row, quality, row.outcome, where, 1, signs))
+            continue
+        silence = now() - row.seen_at
+        state = "active" if silence < ACTIVE_WITHIN else "idle" if silence < DROPPED_OUT_AFTER else "dropped out"
+        training_trials = training.block_trials * (
+            training.max_blocks if row.passed_after is None else row.passed_after
+        )
+        done = row.answered / (training_trials + test_trials)
+        people.append(Person(row, quality, state, _block_name(study, progress_of(row)), done, signs))
+    return people

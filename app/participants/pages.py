@@ -1,7 +1,184 @@
-from fastapi import APIRouter
+"""The dashboard's pages about participants: the monitor, and one for each person."""
 
-from app.participants.recruiters import entry_path
-from app.web.pages import templates
+from math import ceil
+from typing import Annotated, Literal
+from urllib.parse import urlencode
 
-router = APIRouter()
-templates.filters.update(entry_path=entry_path)
+import sqlalchemy as sa
+from fastapi import APIRouter, Form, Query, Request, Response
+from markupsafe import Markup
+
+from app.database.connection import Database
+from app.database.tables import trials
+from app.errors import ConflictError, NotFoundError
+from app.participants import enrolment, listings, monitor, payment_pages
+from app.participants.exclusions import exclude_by_hand
+from app.participants.payments import bonus_of
+from app.participants.protocol import button_order
+from app.participants.records import recruiter_id_of
+from app.participants.recruiters import entry_path, id_hash, id_parameter
+from app.participants.tables import consents, participants, recruits
+from app.participants.texts import major_units
+from app.studies.changes import log_change
+from app.studies.study import Study, study_by_id
+from app.web.dependencies import CurrentStudy, Db, Login, RowId
+from app.web.pages import attachment, public_url, redirect, render, templates
+from ml.errors import RefusedError
+
+PAGE_ROWS = 50
+
+Source = Literal["collected", "preview", "simulated", "imported"]
+Line = Annotated[str, Form(max_length=300, pattern=r"^\P{Cc}*$")]
+
+router = APIRouter(prefix="/studies/{ref}")
+router.include_router(payment_pages.router)
+templates.filters.update(entry_path=entry_path, major_units=major_units)
+
+
+@router.get("/participants")
+def monitor_page(
+    request: Request,
+    study: CurrentStudy,
+    database: Db,
+    source: Source = "collected",
+    page: Annotated[int, Query(ge=1, le=1_000_000)] = 1,
+) -> Response:
+    with database.read() as connection:
+        sources = monitor.source_counts(connection, study)
+        under_way, dropped_out = monitor.unfinished_counts(connection, study)
+        return render(
+            request,
+            "participants/monitor.html",
+            study=study,
+            stages=monitor.stage_counts(connection, study),
+            under_way=under_way,
+            dropped_out=dropped_out,
+            departures=monitor.departure_counts(connection, study),
+            exclusions=monitor.exclusion_counts(connection, study),
+            sources=sources,
+            source=source,
+            people=monitor.list_people(connection, study, source, limit=PAGE_ROWS, offset=(page - 1) * PAGE_ROWS),
+            page=page,
+            pages=ceil(sources.get(source, 0) / PAGE_ROWS),
+        )
+
+
+@router.get("/participants.csv")
+def download_participants(study: CurrentStudy, database: Db) -> Response:
+    with database.read() as connection:
+        listing = listings.participants_csv(connection, study)
+    return Response(listing, headers=attachment(f"{study.name}-participants.csv"), media_type="text/csv")
+
+
+@router.post("/participants/recruiter-ids")
+def download_recruiter_ids(study: CurrentStudy, database: Db, account: Login) -> Response:
+    """A POST, because it is logged, and so that a read-only token cannot ask."""
+    with database.write() as connection:
+        listing = listings.recruiter_ids_csv(connection, study)
+        log_change(connection, study.id, account.name, "Recruiters' ids downloaded")
+    return Response(listing, headers=attachment(f"{study.name}-recruiter-ids.csv"), media_type="text/csv")
+
+
+@router.post("/participants/find")
+def find_by_recruiter_id(study: CurrentStudy, database: Db, recruiter_id: Line) -> Response:
+    """A POST, to keep the id out of addresses and so out of a proxy's log."""
+    query = sa.select(participants).join(recruits).where(recruits.c.id_hash == id_hash(study, recruiter_id.strip()))
+    with database.read() as connection:
+        if (found := connection.execute(query).first()) is None:
+            raise NotFoundError("No participant of this study has that id. They may have withdrawn.")
+        return redirect(f"{study_by_id(connection, found.study_id).path}/participants/{found.id}")
+
+
+@router.post("/participants/remove")
+def remove_rehearsals(
+    study: CurrentStudy, database: Db, source: Annotated[Literal["preview", "simulated"], Form()]
+) -> Response:
+    with database.write() as connection:
+        enrolment.remove_rehearsals(connection, study, source)
+    return redirect(f"{study.path}/participants")
+
+
+@router.get("/participants/{observer_id}")
+def person_page(request: Request, study: CurrentStudy, database: Db, observer_id: RowId) -> Response:
+    return _person_page(request, study, database, observer_id)
+
+
+def _person_page(request: Request, study: Study, database: Database, observer_id: int, link: str = "") -> Response:
+    labels = study.definition.protocol.labels
+    with database.read() as connection:
+        person = monitor.find_person(connection, study, observer_id)
+        consent = connection.scalar(sa.select(consents.c.html).where(consents.c.version == person.row.consent_version))
+        return render(
+            request,
+            "participants/person.html",
+            study=study,
+            person=person,
+            buttons=[labels.get(each, each) for each in button_order(study.categories, person.row.cell or 0)],
+            blocks=connection.execute(_blocks(observer_id)).all(),
+            events=monitor.event_log(connection, observer_id),
+            # It was rendered safely before it was stored.
+            consent=Markup(consent or ""),
+            recruiter_id=recruiter_id_of(connection, observer_id),
+            bonus=bonus_of(connection, observer_id),
+            link=link,
+        )
+
+
+def _blocks(observer_id: int) -> sa.Executable:
+    return (
+        sa.select(
+            trials.c["phase", "block"],
+            sa.func.count().label("trials"),
+            sa.func.count().filter(trials.c.correct).label("correct"),
+            sa.func.avg(trials.c.rt_ms).label("rt_ms"),
+            sa.func.min(trials.c.exposure_ms).label("shortest_ms"),
+            sa.func.max(trials.c.exposure_ms).label("longest_ms"),
+            sa.func.max(trials.c.longest_frame_gap_ms).label("gap_ms"),
+        )
+        .where(trials.c.observer_id == observer_id)
+        .group_by(trials.c.phase, trials.c.block)
+        .order_by(sa.func.min(trials.c.position))
+    )
+
+
+@router.post("/participants/{observer_id}/exclude")
+def exclude(study: CurrentStudy, database: Db, account: Login, observer_id: RowId, reason: Line) -> Response:
+    if not reason.strip():
+        raise RefusedError("Give a reason for the exclusion.")
+    return _set_by_hand(study, database, observer_id, reason.strip(), account.name)
+
+
+@router.post("/participants/{observer_id}/include")
+def include(study: CurrentStudy, database: Db, account: Login, observer_id: RowId) -> Response:
+    return _set_by_hand(study, database, observer_id, None, account.name)
+
+
+def _set_by_hand(study: Study, database: Database, observer_id: int, reason: str | None, by: str) -> Response:
+    with database.write() as connection:
+        row = monitor.find_row(connection, study, observer_id)
+        exclude_by_hand(connection, study, row, reason, by)
+        # The reason is about a person, so it stays with their data and goes when they do.
+        log_change(connection, study.id, by, f"{row.name} {'excluded' if reason else 'no longer excluded'} by hand")
+    return redirect(f"{study.path}/participants/{observer_id}")
+
+
+@router.post("/participants/{observer_id}/link")
+def issue_link(request: Request, study: CurrentStudy, database: Db, account: Login, observer_id: RowId) -> Response:
+    with database.write() as connection:
+        row = monitor.find_row(connection, study, observer_id)
+        if row.source != "collected":
+            raise ConflictError("Only a real participant can be given a link.")
+        secret = enrolment.reissue_secret(connection, row, account.name)
+        recruiter_id = recruiter_id_of(connection, observer_id)
+    query = f"?{urlencode({id_parameter(study.definition.recruitment): recruiter_id})}" if recruiter_id else ""
+    link = f"{public_url(request)}/s/{study.name}{query}#resume={secret}"
+    return _person_page(request, study, database, observer_id, link)
+
+
+@router.post("/participants/{observer_id}/delete")
+def delete(study: CurrentStudy, database: Db, account: Login, observer_id: RowId) -> Response:
+    with database.write() as connection:
+        row = monitor.find_row(connection, study, observer_id)
+        enrolment.erase(connection, row, "deleted")
+        log_change(connection, study.id, account.name, f"{row.name} deleted")
+    return redirect(f"{study.path}/participants?source={row.source}")

@@ -20,8 +20,9 @@ export function say(name, values = {}) {
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {Record<string, unknown>} properties
  * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -104,12 +105,12 @@ function field({ name, prompt, kind, options, min, max, required }) {
   const label = required ? prompt : `${prompt} (${say("optional")})`;
   if (kind === "choice") {
     const radios = options.map((value) =>
-      element("label", {}, element("input", { type: "radio", name, value, required }), value),
+      element("label", {}, element("input", { type: "radio", name: `answer-${name}`, value, required }), value),
     );
     return element("fieldset", {}, element("legend", {}, label), ...radios);
   }
   const limits = kind === "number" ? { min: `${min}`, max: `${max}` } : { maxLength: 500, pattern: ".*\\S.*" };
-  const input = Object.assign(element("input", { type: kind, name, required }), limits);
+  const input = element("input", { type: kind, name: `answer-${name}`, required, ...limits });
   return element("label", { className: "question" }, label, input);
 }
 
@@ -125,7 +126,7 @@ export function askQuestions(questions) {
       event.preventDefault();
       const given = new FormData(form);
       const answers = questions.map(({ name, kind }) => {
-        const answer = String(given.get(name) ?? "").replace(/\p{Cc}/gu, " ");
+        const answer = String(given.get(`answer-${name}`) ?? "").replace(/\p{Cc}/gu, " ");
         // A number field also accepts 2e1 and 20.0.
         return [name, kind === "number" && answer ? String(Number(answer)) : answer];
       });
