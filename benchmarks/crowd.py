@@ -30,8 +30,9 @@ class Person:
     async def ask(self, path: str, body: object = None) -> bytes:
         content = b"" if body is None else json.dumps(body).encode()
         head = (
-            f"{'GET' if body is None else 'POST'} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Participant: {self.secret}\r\n"
-            f"X-Forwarded-For: {self.address}\r\nContent-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
+            f"{'GET' if body is None else 'POST'} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+            f"X-Participant: {self.secret}\r\nX-Forwarded-For: {self.address}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
         )
         for _ in range(MAX_ATTEMPTS):
             try:

@@ -97,7 +97,8 @@ def trials_per_cpu_s(programs: Path, clients: int, trials: list[dict[str, Any]])
             base_url=f"http://127.0.0.1:{port}", transport=patient, timeout=120, follow_redirects=True
         ) as web:
             session = web.post("/api/sessions", json={"session_config_name": "task", "num_participants": clients})
-            pages = [web.get(session.json()["session_wide_url"]).text for _ in range(clients)]
+            people = web.post(f"/api/get_session/{session.json()['code']}", json={}).json()["participants"]
+            pages = [web.get(f"/InitializeParticipant/{person['code']}").text for person in people]
         paths = [html.unescape(re.findall(r'data-socket-url="(/live[^"]+)"', page)[0]) for page in pages]
         return asyncio.run(_saturate(pid, [f"ws://127.0.0.1:{port}{path}" for path in paths], trials))
 

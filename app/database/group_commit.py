@@ -1,4 +1,4 @@
-"""Many small writes in one transaction. A durable commit costs far more than a row, and about the same for a hundred."""
+"""Many small writes in one transaction: a durable commit costs about the same for a hundred rows as for one."""
 
 import asyncio
 from collections.abc import Callable, Sequence
