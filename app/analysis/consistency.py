@@ -18,8 +18,8 @@ MAX_OBSERVERS = 3_000
 MAX_IMAGES = 20_000
 MAX_LISTED_PAIRS = 10_000
 MAX_LISTED_RECORDS = 200_000
-# A group's value uses every pair. Its draws use at most this many, which moves a limit by about 0.001.
-_RESAMPLED_PAIRS = 5_000
+# A group's value uses every pair. Its draws use at most this many, which bounds time and memory.
+_RESAMPLED_PAIRS, _RESAMPLED_PAIRS_IN_ALL = 5_000, 40_000
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,10 @@ def consistency_estimates(trials: pl.DataFrame, seed: int, *, list_pairs: bool) 
         return
 
     conditions = in_order(shared["condition"].unique())
-    comparisons = _comparisons(groups, observers, np.random.default_rng([seed, 0]))
+    sides, rng = _sides(groups), np.random.default_rng([seed, 0])
+    most_drawn = min(_RESAMPLED_PAIRS, _RESAMPLED_PAIRS_IN_ALL // max(len(sides), 1))
+    comparisons = _comparisons(sides, observers, most_drawn, rng)
+    comparisons += _comparisons(_single_runs(groups) if list_pairs else [], observers, MAX_OBSERVERS, rng)
     listed = np.empty(0, np.intp)
     count = len(observers) * (len(observers) - 1) // 2
     if list_pairs and count <= MAX_LISTED_PAIRS and count * len(conditions) <= MAX_LISTED_RECORDS:
@@ -112,22 +115,28 @@ def _unavailable(named: pl.DataFrame, shared: pl.DataFrame, observers: int) -> s
 
 
 def _sides(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
-    """Each group with itself, and each network, as a whole and seed by seed, with each group of participants."""
-    people = [group for group in groups if not group.is_network]
-    networks = [group for group in groups if group.is_network]
-    runs = [Group(m, True, (m,)) for group in networks for m in group.members if m != group.name]
+    """Each group with itself, and each network with each group of participants."""
     within = [(group, group) for group in groups if len(group.members) > 1]
-    return within + [(network, group) for network in networks + runs for group in people]
+    return within + [(one, other) for one in groups for other in groups if one.is_network and not other.is_network]
 
 
-def _comparisons(groups: Sequence[Group], observers: list[str], rng: np.random.Generator) -> list[_Comparison]:
+def _single_runs(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
+    """Each seed or learner with each group of participants, unless that is too many pairs to list."""
+    runs = [Group(m, True, (m,)) for group in groups if group.is_network for m in group.members if m != group.name]
+    sides = [(run, group) for run in runs for group in groups if not group.is_network]
+    return sides if sum(len(group.members) for _, group in sides) <= MAX_LISTED_PAIRS else []
+
+
+def _comparisons(
+    sides: list[tuple[Group, Group]], observers: list[str], most_drawn: int, rng: np.random.Generator
+) -> list[_Comparison]:
     index = {name: number for number, name in enumerate(observers)}
     comparisons = []
-    for one, other in _sides(groups):
+    for one, other in sides:
         # People come before networks in `observers`, so every pair has its lower index on the left.
         left, right = np.meshgrid([index[m] for m in other.members], [index[m] for m in one.members], indexing="ij")
         pairs = (left * len(observers) + right)[left < right]
-        drawn = pairs if len(pairs) <= _RESAMPLED_PAIRS else rng.choice(pairs, _RESAMPLED_PAIRS, replace=False)
+        drawn = pairs if len(pairs) <= most_drawn else rng.choice(pairs, most_drawn, replace=False)
         comparisons.append(_Comparison(one, other, pairs, drawn))
     return comparisons
 

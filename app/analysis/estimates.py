@@ -39,7 +39,7 @@ def estimates(
 
     The result depends on `seed` and never on the order of rows. With `extended`, networks are scored on their own
     larger test sets, except for error consistency, which needs the shared images. `list_pairs` adds the error
-    consistency of each pair of single observers, and changes no other number.
+    consistency of single runs and of pairs of observers, and changes no other number.
     """
     found: list[Estimate] = []
     for name, part in by_stimulus_set(counted(trials, with_excluded=with_excluded)).items():

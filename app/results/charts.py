@@ -118,6 +118,8 @@ def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
         axis = alt.X(
             "value:Q", title="Accuracy", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%", tickCount=5)
         )
+        if not results.conditions:
+            return _dots(rows, "observer", axis, _colour(rows, results), 1 / results.choices, ".1%", width_px)
         named = [row | {"legend": f"{row['observer']}: {row['basis']}"} for row in rows]
         colour = _colour(named, results, width_px * 2 // 3, "legend")
         return _dots(named, "condition", axis, colour, 1 / results.choices, ".1%", width_px)

@@ -70,12 +70,14 @@ def _accuracy(results: Results) -> Figure:
         else "Networks answered the images that this study shows to people"
     )
     caption = (
-        "Mean accuracy with 95% intervals, taken over the participants, seeds or images named with each observer. "
+        "Mean accuracy with 95% intervals: over participants, over a network's seeds, or over images for a single run. "
         f"The dashed line is chance, 1 in {results.choices}."
     )
     trained = any(run.status == "done" for run in results.runs) and results.is_planned
     caption += f" {images}, choosing among the same categories." if trained else ""
-    return Figure("accuracy", "Accuracy by condition", caption + _credit(results), rows)
+    return Figure(
+        "accuracy", "Accuracy by condition" if results.conditions else "Accuracy", caption + _credit(results), rows
+    )
 
 
 def _contrasts(results: Results) -> Figure:

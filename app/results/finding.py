@@ -42,7 +42,7 @@ def _sentence(results: Results, found: dict[str, Estimate], sides: str) -> str:
     first, second = _clause(results, people, sides), _clause(results, network, "")
     difference = results.one(f"{people.metric}_difference", network.observer, people.observer, contrast=people.contrast)
     if difference is None:
-        return f"{first}, and {second}{_interval(network)}; nobody has finished this study yet."
+        return f"{first}, and {second}{_interval(network)}; this study has no usable participant yet."
     points = f"{number(difference.metric, abs(difference.value or 0))} points"
     if _is_clear(difference):
         low, high = sorted(abs(limit or 0) for limit in (difference.low, difference.high))

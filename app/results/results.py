@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from app.analysis import formatting
 from app.analysis.estimate import METRICS, Estimate
-from app.analysis.trials import HUMANS, SIMULATED, Group, in_order
+from app.analysis.trials import HUMANS, NO_CONDITION, SIMULATED, Group, in_order
 from app.results.plan import PUBLISHED, published_estimates
 from app.runs.tables import ACTIVE
 from app.studies.study import Study
@@ -105,12 +105,13 @@ class Results:
     @cached_property
     def is_planned(self) -> bool:
         """False for imported trials of some other design, to which the study's figure and reference do not apply."""
-        return not self.tested or bool(self._found_conditions & set(self.study.conditions))
+        return not self.tested or bool((self._found_conditions or {NO_CONDITION}) & set(self.study.conditions))
 
     @cached_property
     def conditions(self) -> list[str]:
         planned = self.study.conditions if self.is_planned else ()
-        return list(dict.fromkeys([*planned, *in_order(self._found_conditions)]))
+        conditions = list(dict.fromkeys([*planned, *in_order(self._found_conditions)]))
+        return [] if conditions == [NO_CONDITION] else conditions
 
     @cached_property
     def categories(self) -> list[str]:

@@ -142,6 +142,16 @@ def test_resampling_some_pairs_keeps_the_value_and_nearly_the_interval(trials_of
     assert (sampled.low, sampled.high) == pytest.approx((exact.low, exact.high), abs=0.005)
 
 
+def test_networks_alone_and_seeds_with_people(trials_of, one):
+    outcomes = random_outcomes(["one/1", "other/1"], 40)
+    kappa = slow_kappa(*(row.astype(float) for row in outcomes.values()))
+    assert one(estimates(trials_of(outcomes)), KAPPA, "one/1", "other/1").value == pytest.approx(kappa)
+    assert KAPPA not in {e.metric for e in estimates(trials_of(outcomes), list_pairs=False)}
+    found = estimates(trials_of(random_outcomes(["a", "b", "net/1", "net/2"], 40)))
+    seeds = [one(found, KAPPA, name, "humans").value for name in ("net/1", "net/2")]
+    assert one(found, KAPPA, "net", "humans").value == pytest.approx(fmean(seeds))
+
+
 def test_learning_counts_whole_blocks_and_decided_observers(trials_of, one):
     outcomes = {
         "quick": [1, 1, 1, 0] + [nan] * 4,

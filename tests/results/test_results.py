@@ -77,7 +77,7 @@ def test_the_sentence_claims_only_what_the_intervals_support(database, add_study
     add_network(database, study, "vgg16")
     add_network(database, study, "alike", accuracy=PERSON)
     add_observer(database, study, "sim", NETWORK, group="simulated", source="simulated")
-    says(rf"{published}, and vgg16 was # points more accurate \(95% interval # to #\); nobody has finished .*")
+    says(rf"{published}, and vgg16 was # points more accurate \(95% interval # to #\); this study has no usable .*")
     add_observer(database, study, "p0", PERSON)
     says("One participant was .*")
     for number in range(1, 6):
