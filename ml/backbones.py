@@ -11,6 +11,7 @@ import torch
 import torchvision
 from torch import nn
 
+from ml import caffe
 from ml.errors import RefusedError
 from ml.recipe import Recipe
 from ml.tensor_files import read_tensors
@@ -41,10 +42,14 @@ class Backbone:
 def build_backbone(recipe: Recipe, size_px: int, *, load_weights: bool = True) -> Backbone:
     """For images of `size_px`. Pass `load_weights=False` where a checkpoint is about to overwrite them."""
     library, name = _identify(recipe)
+    if library == "caffe" and recipe.weights == "pretrained":
+        raise RefusedError(f"{name} has no pretrained weights. Set weights to 'scratch'.")
     pretrained = load_weights and recipe.weights == "pretrained"
     source = "random initialisation"
     if library == "factory":
         model, source = _from_factory(name), name
+    elif library == "caffe":
+        model = caffe.NETWORKS[name](size_px)
     elif library == "torchvision":
         model = _from_torchvision(name, scratch=recipe.weights == "scratch")
     elif pretrained:
@@ -66,7 +71,9 @@ def build_backbone(recipe: Recipe, size_px: int, *, load_weights: bool = True) -
         if notes:  # An earlier run's weights, learned at that run's image size.
             weights = {key.removeprefix("model."): value for key, value in weights.items() if key.startswith("model.")}
             preprocessing = replace(preprocessing, size_px=notes["network"]["preprocessing"]["size_px"])
-        load_strictly(model, weights, source, original_tensors)
+        # Auxiliary classifiers are last layers too, and start afresh.
+        classifiers = [key for key in weights if library == "caffe" and ".classifier." in key]
+        load_strictly(model, weights, source, original_tensors + classifiers)
 
     # Random weights are tied to no image size, so resizing is needed only where the architecture insists.
     as_they_are = recipe.weights == "scratch" or not recipe.resize
@@ -80,13 +87,15 @@ def _identify(recipe: Recipe) -> tuple[str, str]:
     if recipe.factory:
         return "factory", recipe.factory
     wanted = recipe.network.lower()
+    if wanted in caffe.NETWORKS:
+        return "caffe", wanted
     in_torchvision = torchvision.models.list_models(torchvision.models)
     if wanted in in_torchvision:
         return "torchvision", wanted
     in_timm = {name.lower(): name for name in [*timm.list_models(), *timm.list_pretrained()]}
     if name := in_timm.get(wanted.removeprefix("timm/")):
         return "timm", name
-    close = difflib.get_close_matches(wanted, sorted({*in_torchvision, *in_timm}))
+    close = difflib.get_close_matches(wanted, sorted({*in_torchvision, *in_timm, *caffe.NETWORKS}))
     hint = f" Did you mean {' or '.join(close)}?" if close else ""
     raise RefusedError(f"Neither torchvision nor timm has a network called {recipe.network!r}.{hint}")
 
@@ -116,6 +125,8 @@ def _from_factory(factory: str) -> nn.Module:
 
 
 def _own_preprocessing(model: nn.Module, library: str, name: str, size_px: int) -> Preprocessing:
+    if isinstance(model, caffe.CaffeNet):
+        return Preprocessing(size_px, model.mean, model.sd)
     if library == "torchvision":
         own = published_weights(name).transforms()
         return Preprocessing(own.crop_size[0], tuple(own.mean), tuple(own.std), own.interpolation.value)
@@ -129,6 +140,8 @@ def _own_preprocessing(model: nn.Module, library: str, name: str, size_px: int) 
 
 
 def _remove_last_layer(model: nn.Module) -> None:
+    if isinstance(model, caffe.CaffeNet):
+        return
     if reset_classifier := getattr(model, "reset_classifier", None):
         reset_classifier(0)
         return

@@ -39,7 +39,7 @@ class Curriculum:
         if 0 in self.counts:
             raise RefusedError(f"Category {categories[self.counts.index(0)]!r} has no training images.")
         self.epoch_images = recipe.images_per_category * len(categories)
-        self.total_steps = -(-self.epoch_images * recipe.max_epochs // recipe.batch_size)
+        self.total_steps = recipe.steps or -(-self.epoch_images * recipe.max_epochs // recipe.batch_size)
 
         # Unless every category has held-out images, convergence is judged on training images. Never on test images.
         self.held_out = 0 not in self._available("validation", 1)

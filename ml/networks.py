@@ -19,6 +19,7 @@ from torchvision.models import VGG, AlexNet
 from ml import shortcut
 from ml.backbones import Preprocessing, build_backbone
 from ml.batches import stack_images
+from ml.caffe import CaffeNet
 from ml.devices import Device, best_device
 from ml.errors import RefusedError
 from ml.memory import explaining_memory_errors
@@ -29,6 +30,8 @@ from ml.weights import load_strictly, weights_hash
 
 # Told how many images are done, after each batch. Raise from it to stop.
 OnImages = Callable[[int], None]
+# No backbone has a module of this name, which starts with the separator.
+HEAD = ".head"
 
 
 class Network(nn.Module):
@@ -58,6 +61,8 @@ class Network(nn.Module):
         backbone = build_backbone(recipe, size_px, load_weights=load_weights)
         self.model, self.preprocessing, self.library = backbone.model, backbone.preprocessing, backbone.library
         self.head = nn.Linear(backbone.feature_count, len(self.categories))
+        if isinstance(self.model, CaffeNet):
+            self.model.attach(self.head)
         self.origin = {"source": backbone.weights_source, "sha256": weights_hash(self.model) if load_weights else None}
         self.register_buffer("mean", 255 * torch.tensor(self.preprocessing.mean), persistent=False)
         self.register_buffer("sd", 255 * torch.tensor(self.preprocessing.sd), persistent=False)
@@ -112,9 +117,12 @@ class Network(nn.Module):
         return self._run_backbone(batch, {}).flatten(1).float()
 
     def activations(self, images: Sequence[Pixels], layers: Sequence[str]) -> dict[str, Tensor]:
-        """For one batch of images, the outputs of the backbone's modules with these names, such as "features.1"."""
+        """For one batch of images, the outputs of the backbone's modules with these names, such as "features.1".
+
+        `HEAD` names the new last layer.
+        """
         modules = dict(self.model.named_modules())
-        if unknown := [name for name in layers if name not in modules]:
+        if unknown := [name for name in layers if name not in modules and name != HEAD]:
             raise RefusedError(f"{self.recipe.network} has no layer called {unknown[0]!r}.")
         outputs: dict[str, Tensor] = {}
 
@@ -122,7 +130,10 @@ class Network(nn.Module):
             outputs[name] = output.to(torch.float32, copy=True)
 
         with self.evaluating():
-            self._run_backbone(self.prepare(images), {modules[name]: partial(keep, name) for name in layers})
+            watchers = {modules[name]: partial(keep, name) for name in layers if name != HEAD}
+            features = self._run_backbone(self.prepare(images), watchers)
+            if HEAD in layers:
+                keep(HEAD, self.read_out(features.flatten(1).float()))
         return outputs
 
     def _run_backbone(self, batch: Tensor, watchers: Mapping[nn.Module, Callable[[Tensor], None]]) -> Tensor:

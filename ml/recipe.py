@@ -16,6 +16,7 @@ LIMITS = {
     "images_per_category": (1, 1_000_000),
     "validation_images_per_category": (1, 1000),
     "max_epochs": (1, 1000),
+    "steps": (1, 10_000_000),
 }
 
 
@@ -24,6 +25,7 @@ class Recipe:
     """The defaults are those of Malhotra et al. `Recipe(**dataclasses.asdict(recipe))` survives JSON."""
 
     # A torchvision or timm model. Where both have the name it is torchvision's, unless it starts with "timm/".
+    # Or "caffe_lenet" or "caffe_googlenet".
     network: str = "vgg16"
     # "pretrained", "scratch" or the path of a .safetensors file.
     weights: str = "pretrained"
@@ -37,6 +39,8 @@ class Recipe:
     # In one epoch. A category with fewer images repeats them, which keeps the categories balanced.
     images_per_category: int = 5000
     max_epochs: int = 5
+    # Batches to train for, in place of `max_epochs`.
+    steps: int | None = None
     stop_at_convergence: bool = True
     # Held-out images of the training condition, scored at each convergence check.
     validation_images_per_category: int = 50
@@ -64,7 +68,7 @@ class Recipe:
             raise RefusedError(f"weight_decay must be from 0 to 1, not {self.weight_decay}.")
         for field, (low, high) in LIMITS.items():
             value = getattr(self, field)
-            if type(value) is not int or not low <= value <= high:
+            if (field, value) != ("steps", None) and (type(value) is not int or not low <= value <= high):
                 raise RefusedError(f"{field} must be a whole number from {low} to {high:,}, not {value!r}.")
         if self.factory is not None and not FACTORY_NAME.fullmatch(self.factory):
             raise RefusedError(f"factory must look like 'package.module:function', not {self.factory!r}.")

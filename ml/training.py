@@ -21,6 +21,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ml.batches import Curriculum, Example, ahead
+from ml.caffe import CaffeNet
 from ml.convergence import CHECK_EVERY_STEPS, Check, StopReason, stop_reason
 from ml.devices import Device
 from ml.errors import RefusedError
@@ -60,9 +61,11 @@ class Training:
         self._learned = dict(
             network.named_parameters() if self.recipe.mode == "fine-tune" else network.head.named_parameters("head")
         )
+        self._caffe = network.model if isinstance(network.model, CaffeNet) else None
+        learned, rate = self._learned.values(), self.recipe.effective_learning_rate
         self._optimiser = torch.optim.Adam(
-            self._learned.values(),
-            self.recipe.effective_learning_rate,
+            self._caffe.parameter_groups(learned, rate) if self._caffe else learned,
+            rate,
             weight_decay=self.recipe.weight_decay,
             fused=device.kind != "mps",
         )
@@ -132,7 +135,8 @@ class Training:
         torch.manual_seed(int(np.random.SeedSequence([self.curriculum.seed, self.step]).generate_state(1)[0]))
         self.network.train()
         loss, accuracy = self._score(examples, drawn)
-        self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+        auxiliary = self._caffe.auxiliary_loss(self._labels(examples)) if self._caffe else 0.0
+        self._scaler.scale(loss + auxiliary).backward()  # type: ignore[no-untyped-call]
         self._scaler.step(self._optimiser)
         self._scaler.update()
         self._optimiser.zero_grad()
@@ -149,8 +153,11 @@ class Training:
                     features = network.embed(network.prepare([drawn[each] for each in new]))
                 self._features.update(zip(new, features, strict=True))
             logits = network.read_out(torch.stack([self._features[each] for each in examples]))
-        labels = network.device.send(torch.tensor([each.label for each in examples]))
+        labels = self._labels(examples)
         return functional.cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()
+
+    def _labels(self, examples: list[Example]) -> Tensor:
+        return self.network.device.send(torch.tensor([each.label for each in examples]))
 
     def _check_is_due(self) -> bool:
         return bool(self._scores) and (self.step % CHECK_EVERY_STEPS == 0 or self.step == self.total_steps)

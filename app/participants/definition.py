@@ -33,6 +33,19 @@ class Test(Section):
         return NONE_OF_THESE if condition in self.reject else category
 
 
+class Streak(Section):
+    correct: int = Field(7, ge=2, le=50)
+    """Right answers in a row that end a problem as solved."""
+    max_images: int = Field(35, ge=2, le=100)
+    """Images after which it ends as failed."""
+
+    @model_validator(mode="after")
+    def can_be_met(self) -> Self:
+        if self.correct > self.max_images:
+            raise ValueError("correct is more than max_images")
+        return self
+
+
 class Protocol(Section):
     fixation_ms: int = Field(750, ge=0, le=10_000)
     """How long the cross is shown before each image."""
@@ -56,6 +69,13 @@ class Protocol(Section):
     """Blocks with feedback, until the criterion is met."""
     test: Test = Test()
     """Blocks without feedback, the same images for everyone."""
+    streak: Streak | None = None
+    """In place of training and test: each condition in turn, untimed, with feedback and earlier images in view."""
+
+    @property
+    def shared_per_cell(self) -> int:
+        """The test images of each category in each condition that people can meet."""
+        return self.streak.max_images if self.streak else self.test.images_per_cell
 
 
 class Question(Section):

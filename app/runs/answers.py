@@ -33,10 +33,12 @@ def answer_tests(
     Also the confidence below which it says "none of these", if the test has that response and the set has held-out
     images to set it on.
     """
+    conditions = (plan.condition,) if plan.condition else study.conditions
     with database.read() as connection:
-        shared = [each for each in stored_stimuli(connection, study.id) if each.phase == "test"]
+        stored = stored_stimuli(connection, study.id)
+        shared = [each for each in stored if each.phase == "test" and each.condition in conditions]
         pngs = stored_pngs(connection, study.id)
-    further = addresses(source, "extended", study.categories, study.conditions, plan.extended_images_per_cell)
+    further = addresses(source, "extended", study.categories, conditions, plan.extended_images_per_cell)
     per_category = ceil(THRESHOLD_IMAGES / len(study.categories)) if study.definition.protocol.test.reject else 0
     held_out = addresses(source, "validation", study.categories, source.conditions[:1], per_category)
     count = ImageCount(len(shared) + len(further) + len(held_out), on_images)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from app.database.tables import observers, trials
 from app.participants.definition import NONE_OF_THESE
-from app.runs.queue import Run
+from app.runs.queue import Run, condition_suffix
 from app.studies.stimuli import Stimulus
 from app.studies.study import Study
 
@@ -50,7 +50,7 @@ def trial(
 def trained_observations(study: Study, run: Run, forced: list[Trial], threshold: float | None) -> list[Observation]:
     """Where people can say "none of these", a network is two observers: one that can too, and its forced choice."""
     if not study.definition.protocol.test.reject:
-        return [Observation(f"{run.label} seed {run.seed}", forced)]
+        return [Observation(f"{run.label} seed {run.seed}{condition_suffix(run.plan)}", forced)]
     group = forced_choice_group(run.label)
     found = [Observation(f"{group} seed {run.seed}", forced, group=group)]
     if threshold is not None:

@@ -31,7 +31,9 @@ class NetworkPlan(Recipe):
     # Train on all of the set's categories. The network still chooses among those that people learn.
     all_categories: bool = False
     # Further held-out images of each category in each condition, beside those that people see.
-    extended_images_per_cell: int = Field(default=20, ge=0, le=1000)
+    extended_images_per_cell: int = Field(default=20, ge=0, le=10_000)
+    # Where a study's conditions are separate problems, as in SVRT: the one to learn. By default each, one run apiece.
+    condition: Name | None = None
 
     def __post_init__(self) -> None:
         try:

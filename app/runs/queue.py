@@ -40,26 +40,43 @@ def queue_runs(
         if plan.weights_file:
             plan = replace(plan, weights=str(stored_weights(settings, plan.weights_file)))
     client = job_client(database.url)
-    run_ids = []
+    conditions, run_ids = _conditions(study, plan), []
     with database.write() as connection:
         lock_study(connection, study.name)
         active = connection.execute(sa.select(sa.func.count()).where(runs.c.status.in_(ACTIVE))).scalar_one()
-        if active + plan.seeds > MAX_ACTIVE_RUNS:
+        if active + plan.seeds * len(conditions) > MAX_ACTIVE_RUNS:
             raise ConflictError(f"At most {MAX_ACTIVE_RUNS:,} runs can wait at once.")
         earlier = [run for run in study_runs(connection, study.id) if run.status in (*ACTIVE, "done")]
         label = _label(connection, study, plan, earlier)
         # A matched learner is run again for the participants who have finished since.
-        taken = {run.seed for run in earlier if run.label == label and (plan.task != "matched" or run.status in ACTIVE)}
-        for seed in range(plan.seed, plan.seed + plan.seeds):
-            if seed not in taken:
-                key, single = uuid.uuid4().hex, asdict(replace(plan, seed=seed, seeds=1))
+        alike = [run for run in earlier if run.label == label and (plan.task != "matched" or run.status in ACTIVE)]
+        taken = {(run.seed, run.plan.get("condition")) for run in alike}
+        for seed, condition in itertools.product(range(plan.seed, plan.seed + plan.seeds), conditions):
+            if (seed, condition) not in taken:
+                key, single = uuid.uuid4().hex, asdict(replace(plan, seed=seed, seeds=1, condition=condition))
                 row = runs.insert().values(
                     study_id=study.id, label=label, seed=seed, plan=single, status="queued", key=key
                 )
                 run_ids.append(connection.execute(row.returning(runs.c.id)).scalar_one())
                 enqueue(client, connection, key, this_host=bool(plan.factory or plan.weights_file))
-                log_change(connection, study.id, by, f"Queued {label}, seed {seed}")
+                log_change(connection, study.id, by, f"Queued {label}, seed {seed}{condition_suffix(single)}")
     return run_ids
+
+
+def _conditions(study: Study, plan: NetworkPlan) -> tuple[str | None, ...]:
+    """One for each run. None stands for the whole study."""
+    if not (study.is_battery and plan.task == "train"):
+        if plan.condition:
+            raise RefusedError("condition: Only for training in a study of separate problems, such as SVRT")
+        return (None,)
+    if plan.condition and plan.condition not in study.conditions:
+        raise RefusedError(f"condition: {plan.condition!r} is not one of {', '.join(study.conditions)}")
+    return (plan.condition,) if plan.condition else study.conditions
+
+
+def condition_suffix(plan: dict[str, Any]) -> str:
+    """What tells apart the runs of one label and seed."""
+    return f", {plan['condition']}" if plan.get("condition") else ""
 
 
 def queue_new_runs(
@@ -91,7 +108,7 @@ def requeue_active(database: Database) -> None:
 
 def _label(connection: sa.Connection, study: Study, plan: NetworkPlan, earlier: list[Run]) -> str:
     """Results average over the runs that share a label, so those may differ in their seeds alone."""
-    incidental = {"seed": None, "seeds": None, "label": None}
+    incidental = {"seed": None, "seeds": None, "label": None, "condition": None}
     imported = sa.select(observers.c.group).where(observers.c.study_id == study.id, observers.c.run_id.is_(None))
     taken = {run.label for run in earlier if run.plan | incidental != asdict(plan) | incidental}
     taken.update(connection.scalars(imported.distinct()))

@@ -19,7 +19,7 @@ MAX_CATEGORIES = 32
 MAX_CONDITIONS = 50
 # Values of `stimuli.set` that are not generators.
 OWN_IMAGES, NO_IMAGES = "images", "none"
-GENERATOR_OPTIONS = ("distance", "training_rotations", "placement", "teaching_set")
+GENERATOR_OPTIONS = ("distance", "training_rotations", "placement", "teaching_set", "variant")
 
 Proportion = Annotated[float, Field(ge=0, le=1)]
 
@@ -51,6 +51,8 @@ class Stimuli(Section):
     """For line objects: always in one place, moved at random, or also scaled and rotated (the default)."""
     teaching_set: Literal[1, 2, 3] | None = None
     """For line objects: eleven categories, five of them the Rel of another, to teach that relations matter."""
+    variant: Literal["original", "identical", "repaired"] | None = None
+    """For SVRT: the control with identical shapes (6, 8, 17), or the problems with leaks removed (6, 8, 16, 17)."""
 
     @model_validator(mode="after")
     def suits_the_set(self) -> Self:

@@ -62,7 +62,7 @@ def outline(definition: Definition, source: StimulusSet) -> str:
 def cautions(definition: Definition, source: StimulusSet) -> Iterator[str]:
     """Where there are too few images for the design to be what the protocol says."""
     training, categories = definition.protocol.training, definition.stimuli.categories
-    wanted = definition.protocol.test.images_per_cell
+    wanted = definition.protocol.shared_per_cell
     if short := [f"{cell} has {count}" for cell, count in _test_counts(definition, source).items() if count < wanted]:
         yield f"The protocol asks for {wanted} test images of each category in each condition, but {some(short)}."
     most = training.max_blocks * training.block_trials // len(categories)
@@ -72,7 +72,7 @@ def cautions(definition: Definition, source: StimulusSet) -> Iterator[str]:
 
 
 def _test_counts(definition: Definition, source: StimulusSet) -> dict[str, int]:
-    wanted = definition.protocol.test.images_per_cell
+    wanted = definition.protocol.shared_per_cell
     return {
         f"{category} in {condition}": wanted if count is None else min(count, wanted)
         for condition in definition.stimuli.conditions

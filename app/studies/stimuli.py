@@ -23,7 +23,7 @@ from app.studies.tables import images, stimuli
 from app.uploads.image_sets import ImageSet, load_image_set
 from app.uploads.layouts import some
 from ml.errors import RefusedError
-from ml.stimuli.catalogue import open_set
+from ml.stimuli.catalogue import BATTERIES, open_set
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import pixel_hash, to_png
 
@@ -77,7 +77,7 @@ def prepare(definition: Definition, image_set: ImageSet | None) -> Prepared:
     source: StimulusSet
     if image_set:
         definition = definition.model_copy(update={"stimuli": image_set.describe(section)})
-        source = image_set.open(section, definition.protocol.test.images_per_cell)
+        source = image_set.open(section, definition.protocol.shared_per_cell)
     else:
         source = open_generated(section)
     tested = tested_conditions(source, section.categories or source.categories)
@@ -120,6 +120,10 @@ def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditi
         problems.append("protocol.labels: Two buttons would say the same")
     if definition.protocol.test.reject and NONE_OF_THESE in categories:
         problems.append(f"protocol.test.reject: A category is already called {NONE_OF_THESE!r}")
+    if definition.stimuli.set in BATTERIES and not definition.protocol.streak:
+        problems.append("protocol.streak: Separate problems are taken in turn, so this set needs [protocol.streak]")
+    if definition.protocol.streak and definition.protocol.test.reject:
+        problems.append("protocol.test.reject: There is no test under [protocol.streak]")
     if problems:
         raise RefusedError("\n".join(problems))
     section = definition.stimuli.model_copy(update={"categories": categories, "conditions": conditions})
@@ -145,9 +149,12 @@ def draw_for_people(definition: Definition, source: StimulusSet) -> list[tuple[S
     categories, protocol = definition.stimuli.categories, definition.protocol
     per_category = protocol.training.max_blocks * protocol.training.block_trials // len(categories)
     training = addresses(source, "training", categories, source.conditions[:1], per_category)
-    test = addresses(source, "test", categories, definition.stimuli.conditions, protocol.test.images_per_cell)
+    test = addresses(source, "test", categories, definition.stimuli.conditions, protocol.shared_per_cell)
     if untaught := [category for category in categories if all(address[1] != category for address in training)]:
         raise RefusedError(f"stimuli.categories: There are no training images of {', '.join(untaught)}")
+    if protocol.streak:
+        # People then learn from the test images, so that networks can answer them without having seen them.
+        training = []
     if not test:
         raise RefusedError("stimuli.conditions: There are no test images in these conditions")
     if (total := len(training) + len(test)) > MAX_STORED_IMAGES:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from app.errors import NotFoundError
 from app.studies.definition import NO_IMAGES, Definition
 from app.studies.tables import studies
+from ml.stimuli.catalogue import BATTERIES
 
 # In a draft only experimenters can take the study. In preview anyone with the link can, and nobody counts.
 Status = Literal["draft", "preview", "open", "closed"]
@@ -48,6 +49,11 @@ class Study:
     @property
     def conditions(self) -> tuple[str, ...]:
         return self.definition.stimuli.conditions
+
+    @property
+    def is_battery(self) -> bool:
+        """Whether its conditions are separate problems, so that a network is trained afresh on each."""
+        return self.definition.stimuli.set in BATTERIES
 
 
 _later = studies.alias("later")

@@ -1,0 +1,97 @@
+"""The networks that Stabinger et al. trained, as studies and the runs in them."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from app.runs.plan import NetworkPlan
+from app.studies.definition import Definition, builtin, from_fields
+from app.svrt.published import GOOGLENET_IMAGES_NEEDED, PAPER_PROBLEMS
+from ml.stimuli.svrt.names import BATTERY, RULES, VARIED, Variant, set_name
+
+Scale = Literal["quick", "paper"]
+
+LENET_PX, PEOPLE_PX, GOOGLENET_PX = 64, 128, 224
+STEPS = {"quick": 3000, "paper": 25_000}
+TEST_IMAGES_PER_CATEGORY = {"quick": 1000, "paper": 10_000}
+# Name, batch size and weight decay. The paper gives no batch sizes, so these are Caffe's.
+NETWORKS = {"caffe_lenet": ("LeNet", 64, 5e-5), "caffe_googlenet": ("GoogLeNet", 32, 2e-3)}
+# Training images in all, below the full 40,000. The paper reports 400, 4,000 and 40,000.
+SWEPT_IMAGES = (400, 4000)
+VARIANT_TITLES = {"original": "", "identical": ", identical shapes", "repaired": ", leaks removed"}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One network on one problem."""
+
+    size_px: int
+    variant: Variant
+    problem: int
+    plan: NetworkPlan
+
+    @property
+    def study_name(self) -> str:
+        return f"{BATTERY}-{self.size_px}px" + ("" if self.variant == "original" else f"-{self.variant}")
+
+    def definition(self) -> Definition:
+        fields = builtin(BATTERY).model_dump(mode="json", exclude_none=True)
+        fields["stimuli"] |= {"size_px": self.size_px, "variant": self.variant}
+        title = f"SVRT at {self.size_px} px{VARIANT_TITLES[self.variant]}"
+        description = "Part of the replication of Stabinger, Rodríguez-Sánchez and Piater (2016)."
+        return from_fields(
+            fields | {"name": self.study_name, "title": title, "description": description, "networks": []}
+        )
+
+
+def run_label(network: str, scale: Scale) -> str:
+    return f"{NETWORKS[network][0]} ({scale})"
+
+
+def paper_plan(network: str, scale: Scale) -> NetworkPlan:
+    _, batch_size, weight_decay = NETWORKS[network]
+    return NetworkPlan(
+        network=network,
+        label=run_label(network, scale),
+        weights="scratch",
+        learning_rate=1e-3,
+        weight_decay=weight_decay,
+        batch_size=batch_size,
+        images_per_category=20_000,
+        steps=STEPS[scale],
+        stop_at_convergence=False,
+        # They only draw the learning curve, so one batch is enough.
+        validation_images_per_category=batch_size // 2,
+        extended_images_per_cell=TEST_IMAGES_PER_CATEGORY[scale] - builtin(BATTERY).protocol.shared_per_cell,
+    )
+
+
+def experiments(scale: Scale) -> list[Experiment]:
+    """In the order in which they are queued: those that the paper's claims rest on come first."""
+    lenet, googlenet = paper_plan("caffe_lenet", scale), paper_plan("caffe_googlenet", scale)
+    left_out = [problem for problem in RULES if problem not in PAPER_PROBLEMS]
+    wanted: list[tuple[NetworkPlan, int, Variant, tuple[int, ...] | list[int]]] = [
+        (lenet, LENET_PX, "original", PAPER_PROBLEMS),
+        (lenet, LENET_PX, "identical", VARIED["identical"]),
+        (lenet, LENET_PX, "original", left_out),
+        (lenet, PEOPLE_PX, "original", [16]),
+    ]
+    if scale == "paper":
+        wanted += [
+            (googlenet, GOOGLENET_PX, "original", list(RULES)),
+            (googlenet, GOOGLENET_PX, "identical", VARIED["identical"]),
+            *(
+                (sized(googlenet, n // 2), GOOGLENET_PX, "original", list(GOOGLENET_IMAGES_NEEDED))
+                for n in SWEPT_IMAGES
+            ),
+        ]
+    wanted.append((lenet, LENET_PX, "repaired", VARIED["repaired"]))
+    return [
+        Experiment(size_px, variant, problem, replace(plan, condition=set_name(problem)))
+        for plan, size_px, variant, problems in wanted
+        for problem in problems
+    ]
+
+
+def sized(plan: NetworkPlan, images_per_category: int) -> NetworkPlan:
+    label = f"{plan.label or plan.default_label}, {images_per_category:,} per category"
+    return replace(plan, images_per_category=images_per_category, label=label)

@@ -1,0 +1,1 @@
+"""The Synthetic Visual Reasoning Test of Fleuret et al. (2011)."""
