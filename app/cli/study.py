@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.common import COMMAND_LINE, connect, named_study
+from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from ml.errors import RefusedError
 
 if TYPE_CHECKING:
@@ -62,12 +62,12 @@ def check(file: StudyFile) -> None:
     from app.studies.preview import cautions, outline
     from app.studies.stimuli import open_generated, prepare
 
-    with _progress() as report, _read(file, report) as (definition, image_set):
+    with progress_bar() as report, _read(file, report) as (definition, image_set):
         definition = prepare(definition, image_set).definition
         section = definition.stimuli
         lines = [f"Categories: {', '.join(section.categories)}", f"Conditions: {', '.join(section.conditions)}"]
         if section.set != NO_IMAGES:
-            per_cell = definition.protocol.test.images_per_cell
+            per_cell = definition.protocol.shared_per_cell
             source = image_set.open(section, per_cell) if image_set else open_generated(section)
             notes = [*(image_set.notes if image_set else ()), *cautions(definition, source)]
             lines += [outline(definition, source), *(f"Note: {note}" for note in notes)]
@@ -85,7 +85,7 @@ def add(
     from app.studies.changes import NewVersionError, save_study
     from app.uploads.new_studies import stored_with
 
-    with _progress() as report, _read(file, report) as (definition, image_set):
+    with progress_bar() as report, _read(file, report) as (definition, image_set):
         _, database = connect()
         if image_set:
             definition = stored_with(database, definition, image_set, report)
@@ -150,7 +150,7 @@ def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
 
     section = {"set": OWN_IMAGES, "images": Path(os.path.relpath(images.resolve(), folder.resolve())).as_posix()}
     fields = {"name": name, "title": title, "stimuli": section}
-    with _progress() as report, read_from_disk(images, from_fields(fields).stimuli, report) as image_set:
+    with progress_bar() as report, read_from_disk(images, from_fields(fields).stimuli, report) as image_set:
         fields |= starting_fields(image_set)
     # The whole protocol, since that is what people come to edit.
     return tomli_w.dumps(fields | {"protocol": from_fields(fields).protocol.model_dump(mode="json")})
@@ -175,14 +175,3 @@ def _read(file: Path, report: "Report") -> Iterator[tuple["Definition", "ImageSe
     else:
         with read_from_disk(file.parent / section.images, section, report) as image_set:
             yield definition, image_set
-
-
-@contextmanager
-def _progress() -> Iterator["Report"]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Checking", total=None)
-        yield lambda stage, done, total: progress.update(task, description=stage, completed=done, total=total)

@@ -1,3 +1,45 @@
-from fastapi import APIRouter
+"""The Data tab: downloads, and what has been imported."""
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.database.tables import observers, trials
+from app.errors import NotFoundError
+from app.exports.downloads import FORMATS
+from app.uploads.imports import MAX_UPLOAD_BYTES, list_imports
+from app.web.dependencies import CurrentStudy, Db
+from app.web.pages import attachment, render
 
 router = APIRouter()
+
+
+@router.get("/studies/{ref}/data")
+def data(request: Request, study: CurrentStudy, database: Db, imported: int | None = None) -> Response:
+    own_trials = sa.select(sa.func.count()).where(trials.c.observer_id == observers.c.id).scalar_subquery()
+    query = (
+        sa.select(observers.c.source, sa.func.count().label("observers"), sa.func.sum(own_trials).label("trials"))
+        .where(observers.c.study_id == study.id, observers.c.source != "preview")
+        .group_by(observers.c.source)
+        .order_by(observers.c.source)
+    )
+    with database.read() as connection:
+        sources, imports = connection.execute(query).all(), list_imports(connection, study)
+    return render(
+        request,
+        "exports/data.html",
+        study=study,
+        sources=sources,
+        imports=imports,
+        imported=imported,
+        formats=FORMATS,
+        max_trials_bytes=MAX_UPLOAD_BYTES,
+    )
+
+
+@router.get("/studies/{ref}/data/{format_name}")
+def download(study: CurrentStudy, database: Db, format_name: str) -> Response:
+    if not (wanted := FORMATS.get(format_name)):
+        raise NotFoundError(f"There is no format called {format_name!r}. There are: {', '.join(FORMATS)}.")
+    headers = attachment(wanted.file_name(study))
+    return StreamingResponse(wanted.chunks(database, study), media_type=wanted.media_type, headers=headers)

@@ -1,15 +1,15 @@
 """The study form. Its fields, labels and help come from the definition's schema, so the two cannot drift apart."""
 
+import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import Any
 
-from app.studies.definition import Definition, from_fields
+from app.studies.definition import OWN_IMAGES, Definition, Stimuli, from_fields
+from ml.stimuli.catalogue import GENERATED
 
 LABELS = "protocol.labels"
-# The name is in the study's links. The others belong to the uploaded images, and change with them.
-_NOT_SHOWN = ("name", "stimuli.set", "stimuli.images", "stimuli.fit", "stimuli.background")
 _UNITS = ("ms", "px", "pence")
 _LONG_TEXT_CHARACTERS = 2000
 
@@ -23,7 +23,7 @@ class Control:
     help: str
     kind: str
     """One of text, long, number, flag, choice, names and labels."""
-    options: tuple[str, ...] = ()
+    options: tuple[str | int, ...] = ()
     optional: bool = False
 
     @property
@@ -45,7 +45,10 @@ class Group:
 
 @cache
 def form_groups() -> list[Group]:
-    """Lists of tables, such as networks and contrasts, have no controls. They are edited as TOML."""
+    """Lists of tables, such as networks and contrasts, have no controls. They are edited as TOML.
+
+    Nor has the name, which is in the study's links.
+    """
     schema = Definition.model_json_schema()
 
     def groups(model: dict[str, Any], group: Group) -> Iterator[Group]:
@@ -55,7 +58,7 @@ def form_groups() -> list[Group]:
             if "$ref" in about:
                 inner = schema["$defs"][about["$ref"].rpartition("/")[2]]
                 yield from groups(inner, Group(path, about.get("description", "")))
-            elif path not in _NOT_SHOWN and (control := _control(path, about)):
+            elif path != "name" and (control := _control(path, about)):
                 group.controls.append(control)
 
     return list(groups(schema, Group("", "")))
@@ -79,6 +82,14 @@ def _control(path: str, about: dict[str, Any]) -> Control | None:
 
 def _controls() -> Iterator[Control]:
     return (control for group in form_groups() for control in group.controls)
+
+
+def unused_paths(section: Stimuli) -> set[str]:
+    """The settings that mean nothing for these stimuli, or that only a new upload can change."""
+    generator = GENERATED.get(section.set)
+    own = {"seed", "test_share" if section.test_share else ""} if section.set == OWN_IMAGES else set()
+    used = set(inspect.signature(generator).parameters) if generator else own
+    return {f"stimuli.{name}" for name in Stimuli.model_fields.keys() - used - {"categories", "conditions"}}
 
 
 def typed_from(definition: Definition) -> Typed:
@@ -106,7 +117,7 @@ def with_typed(base: Definition, typed: Typed) -> Definition:
         if control.kind == "names":
             section[key] = [name for text in texts for name in text.split("\n") if name.strip()]
         elif texts and texts[-1]:
-            section[key] = texts[-1]
+            section[key] = {str(option): option for option in control.options}.get(texts[-1], texts[-1])
         else:
             del section[key]
     labels = fields["protocol"]["labels"] | {

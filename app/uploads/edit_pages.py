@@ -10,7 +10,7 @@ from app.database.connection import Database
 from app.errors import ConflictError
 from app.studies.changes import NewVersionError, is_frozen, save_study
 from app.studies.definition import NO_IMAGES, OWN_IMAGES, Definition, from_fields, from_toml, to_toml
-from app.studies.form import Typed, form_groups, problems_by_path, typed_from, with_typed
+from app.studies.form import Typed, form_groups, problems_by_path, typed_from, unused_paths, with_typed
 from app.studies.preview import cautions, outline, preview_grid
 from app.studies.stimuli import open_generated, own_images, prepare, tested_conditions
 from app.studies.study import Study
@@ -134,6 +134,7 @@ def _page(
         document=to_toml(shown) if document is None else document,
         typed={**typed_from(shown), **(typed or {})},
         groups=form_groups(),
+        unused=unused_paths(shown.stimuli),
         seen=seen or _stamp(study),
         error=str(error or ""),
         problems=problems_by_path(str(error or "")),
@@ -151,7 +152,7 @@ def _preview(database: Database, definition: Definition) -> dict[str, Any]:
     if section.set == NO_IMAGES:
         return {"grid": None, "available": None}
     image_set = own_images(database, section)
-    per_cell = definition.protocol.test.images_per_cell
+    per_cell = definition.protocol.shared_per_cell
     source = image_set.open(section, per_cell) if image_set else open_generated(section)
     return {
         "grid": preview_grid(definition, source),

@@ -120,6 +120,8 @@ def _manifest_rows(bundle: Bundle, manifest: str) -> tuple[pl.DataFrame, list[st
         columns = some(table.drop(LINE).columns, 20)
         raise RefusedError(f"{manifest} has no column named {' or '.join(missing)}. Its columns are: {columns}.")
     chosen = {role: names[0] for role, names in present.items() if names}
+    # An archive's manifest has an apostrophe before text that a spreadsheet would run as a formula.
+    table = table.with_columns(pl.col(pl.String).str.replace(r"^'([=+@-])", "$1"))
     return table.select(LINE, **chosen), table.drop(LINE, *chosen.values()).columns
 
 

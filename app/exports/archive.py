@@ -1,0 +1,166 @@
+"""A study as one de-identified Psych-DS dataset, streamed as a zip."""
+
+import base64
+import json
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from app.analysis.estimate import Estimate
+from app.database.connection import Database
+from app.database.tables import observers
+from app.database.trials import frame_chunks
+from app.errors import ConflictError
+from app.exports.formats import as_csv, codebook, exported_trials
+from app.exports.methods import methods
+from app.exports.privacy import public_definition, without_paths
+from app.exports.zips import Member, zip_chunks
+from app.results.charts import image
+from app.results.figures import figures
+from app.results.finding import finding
+from app.results.results import Results, View
+from app.results.service import study_estimates, study_results
+from app.runs.tables import runs
+from app.studies.definition import Definition, to_toml
+from app.studies.preview import preview_grid
+from app.studies.stimuli import open_stimuli, own_images, stored_png, stored_stimuli
+from app.studies.study import Study
+from app.web.pages import templates
+
+ATTEMPTS = 3
+
+
+def archive_chunks(database: Database, study: Study) -> Iterator[bytes]:
+    for _ in range(ATTEMPTS):
+        with database.read() as connection:
+            before = _observers(connection, study)
+            first = study_results(database, study)
+            others = (View(stimulus_set=name) for name in first.stimulus_sets if name != first.stimulus_set)
+            results = [first, *(study_results(database, study, view) for view in others)]
+            estimates = study_estimates(database, study)
+            # The estimates were made on other connections. They must be of the trials that this one sees.
+            with database.read() as later:
+                is_steady = _observers(later, study) == before
+            if is_steady:
+                yield from zip_chunks(_members(database, connection, study, results, estimates))
+                return
+    raise ConflictError("Participants keep finishing while the archive is made. Try again, or close the study first.")
+
+
+def _observers(connection: sa.Connection, study: Study) -> set[tuple[Any, ...]]:
+    """Those whose trials are complete. Someone who is still answering is in no estimate."""
+    query = sa.select(observers.c.id, observers.c.exclusion).where(
+        observers.c.study_id == study.id, observers.c.exclusion.is_distinct_from("unfinished")
+    )
+    return set(map(tuple, connection.execute(query)))
+
+
+def _members(
+    database: Database, connection: sa.Connection, study: Study, results: list[Results], estimates: list[Estimate]
+) -> Iterator[Member]:
+    public, records = public_definition(study.definition), _run_records(connection, study)
+    # Psych-DS allows only letters and digits in a keyword's value.
+    data_file = f"data/study-{study.name.replace('-', '')}_data.csv"
+    sources = set(connection.scalars(sa.select(observers.c.source).where(observers.c.study_id == study.id).distinct()))
+    context = {"study": study, "public": public, "data_file": data_file, "has_simulated": "simulated" in sources}
+
+    yield "dataset_description.json", [_json(_description(public, study.version))]
+    yield "README.md", [_readme(**context).encode()]
+    yield data_file, as_csv(frame_chunks(connection, exported_trials(study)))
+    yield "documentation/codebook.csv", list(as_csv([codebook()]))
+    yield "materials/study.toml", [to_toml(public).encode()]
+    yield "materials/runs.json", [_json(records)]
+    table = pl.DataFrame([each.record() for each in estimates], list(Estimate.__slots__), infer_schema_length=None)
+    yield "results/estimates.csv", list(as_csv([table]))
+    yield "results/report.html", [_report(database, results, methods(connection, study, records), context).encode()]
+    if study.has_stimuli:
+        yield from _stimuli(database, connection, study)
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value, indent=2, ensure_ascii=False).encode()
+
+
+def _description(public: Definition, version: int) -> dict[str, Any]:
+    return {
+        "@context": "https://schema.org",
+        "@type": "Dataset",
+        "name": public.title,
+        "description": public.description or "Trials of a visual categorisation study, one row a trial.",
+        "version": version,
+        "keywords": ["visual categorisation", "neural networks"],
+        "variableMeasured": [
+            {"@type": "PropertyValue", "name": name, "description": meaning} for name, _, meaning in codebook().rows()
+        ],
+    }
+
+
+def _readme(study: Study, public: Definition, data_file: str, has_simulated: bool) -> str:
+    contents = {
+        data_file: "One row a trial. Leave out rows where `excluded` is true to get the analysed sample.",
+        "documentation/codebook.csv": "What each column means.",
+        "materials/study.toml": "The study file, without completion codes or contact details.",
+        "materials/runs.json": "Each network run's recipe, weights, device, library versions and learning curve.",
+        "results/report.html": "Methods, figures and tables. It opens in a browser with no connection.",
+        "results/estimates.csv": "Every estimate, with its 95% interval.",
+    }
+    if study.has_stimuli:
+        contents["materials/stimuli/"] = (
+            "The images, listed in `manifest.csv`. Each is named by the `stimulus` of its trials: the SHA-256 of its "
+            "shape, as in `224x224x3:` or `224x224:`, followed by its pixels' bytes."
+        )
+    paragraphs = [
+        f"# {public.title}",
+        public.description,
+        "**These data include simulated participants.** Their `source` is `simulated`." * has_simulated,
+        "\n".join(["| File | What it holds |", "|---|---|", *(f"| `{k}` | {v} |" for k, v in contents.items())]),
+        "In the CSV files, text that a spreadsheet would run as a formula has an apostrophe in front.",
+        "To compute the estimates again, install eyetoeye and run:",
+        f"    eyetoeye analyse {data_file} --study materials/study.toml",
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _run_records(connection: sa.Connection, study: Study) -> list[dict[str, Any]]:
+    """Failed and cancelled runs too, so that a reader can see what else was tried. An error's text may hold a path."""
+    query = sa.select(*(runs.c[name] for name in ("label", "seed", "status", "plan", "record", "checks")))
+    found = connection.execute(query.where(runs.c.study_id == study.id).order_by(runs.c.id))
+    return [without_paths(row._asdict()) for row in found]
+
+
+def _report(database: Database, results: list[Results], paragraphs: dict[str, str], context: dict[str, Any]) -> str:
+    def charts(of: Results) -> dict[str, Any]:
+        return {
+            name: (figure, "data:image/svg+xml;base64," + base64.b64encode(image(figure, of, "svg")).decode())
+            for name, figure in figures(of).items()
+        }
+
+    definition, grid = context["study"].definition, None
+    if context["study"].has_stimuli:
+        grid = preview_grid(definition, open_stimuli(database, definition.stimuli))
+    return templates.get_template("exports/report.html").render(
+        style="".join((files("app.static") / name).read_text("utf-8") for name in ("dashboard.css", "results.css")),
+        methods=paragraphs,
+        grid=grid,
+        parts=[(each, finding(each), charts(each)) for each in results],
+        **context,
+    )
+
+
+def _stimuli(database: Database, connection: sa.Connection, study: Study) -> Iterator[Member]:
+    """All of the user's own images, since no seed can make them again; of a generated set, those that people see."""
+    shown = [(each.hash, each.category, each.condition, each.phase) for each in stored_stimuli(connection, study.id)]
+    listed = shown
+    if image_set := own_images(database, study.definition.stimuli):
+        pictures = image_set.open(study.definition.stimuli).pictures
+        listed = [(each.hash, each.category, each.condition, str(each.split)) for each in pictures]
+    is_shown = set(shown)
+    # By hash alone: the user's file names may name the people in the pictures.
+    rows = [(f"{each[0]}.png", *each[1:], each[0], each in is_shown) for each in listed]
+    manifest = pl.DataFrame(rows, ["file", "category", "condition", "split", "stimulus", "for_people"], orient="row")
+    yield "materials/stimuli/manifest.csv", list(as_csv([manifest]))
+    for image_hash in dict.fromkeys(each[0] for each in listed):
+        yield f"materials/stimuli/{image_hash}.png", [stored_png(connection, image_hash)]

@@ -1,0 +1,219 @@
+"""The Methods of a study, written from its stored observers, trials and run records: what ran, not what was planned."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.analysis.kappa import DRAWS
+from app.database.tables import observers, trials
+from app.participants.definition import NONE_OF_THESE
+from app.participants.protocol import correct_needed
+from app.studies.definition import OWN_IMAGES
+from app.studies.stimuli import stored_stimuli
+from app.studies.study import Study
+from app.web.pages import counted
+
+# Any other reason is the experimenter's free text, which could name the person.
+_EXCLUSIONS = {
+    "unfinished": "did not finish",
+    "criterion": "missed the training criterion",
+    "returned": "returned their submission",
+    "automation": "showed signs of automation",
+    "too fast": "responded too fast",
+    "exposure": "had too many mistimed exposures",
+    "hidden tab": "hid the page too often",
+}
+_PLATFORMS = {"link": "an anonymous link", "prolific": "Prolific", "sona": "SONA", "connect": "CloudResearch Connect"}
+_STOPS = {
+    "converged": "on convergence",
+    "no improvement": "when validation loss stopped improving",
+    "epochs": "after the last epoch",
+}
+
+Run = dict[str, Any]
+
+
+def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dict[str, str]:
+    """A paragraph for each heading that has anything to say."""
+    everyone = connection.execute(observers.select().where(observers.c.study_id == study.id)).all()
+    collected = [each for each in everyone if each.source == "collected"]
+    done = [run for run in runs if run["status"] == "done" and run["record"]]
+    recipes = defaultdict(list)
+    for run in done:
+        recipes[run["label"], str(run["plan"] | {"seed": None, "seeds": None})].append(run)
+    paragraphs = {
+        "Participants": _participants(study, everyone),
+        "Stimuli": _stimuli(connection, study) if study.has_stimuli else (),
+        "Procedure": _procedure(connection, study) if collected else (),
+        "Networks": _networks(list(recipes.values()), everyone),
+        "Analysis": _analysis(study),
+    }
+    return {heading: text for heading, sentences in paragraphs.items() if (text := " ".join(sentences))}
+
+
+def _listed(items: Iterable[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _span(numbers: Iterable[int]) -> str:
+    low, *_, high = sorted([*numbers] * 2)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
+    def of(source: str) -> list[sa.Row[Any]]:
+        return [each for each in everyone if each.source == source and each.kind == "human"]
+
+    if people := of("collected"):
+        platform = _PLATFORMS[study.definition.recruitment.platform]
+        yield f"{counted(len(people), 'person', 'people')}, recruited through {platform}, consented and began online."
+        reasons = Counter(
+            _EXCLUSIONS.get(each.exclusion, "at the experimenter's decision") for each in people if each.exclusion
+        )
+        if reasons:
+            why = _listed(f"{count:,} {reason}" for reason, count in reasons.most_common())
+            yield f"After {counted(reasons.total(), 'exclusion')} ({why}), {len(people) - reasons.total():,} remained."
+        else:
+            yield "None was excluded."
+    else:
+        yield "No person took this study in eyetoeye."
+    if imported := of("imported"):
+        excluded = sum(each.exclusion is not None for each in imported)
+        yield (
+            f"The trials of {counted(len(imported), 'person', 'people')} ({excluded:,} excluded) were collected "
+            f"elsewhere and imported{', and were analysed together with these' if people else ''}; their procedure is "
+            "not recorded here."
+        )
+    if simulated := of("simulated"):
+        yield f"The data also hold {counted(len(simulated), 'simulated participant')}, never counted as people."
+
+
+def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
+    section, stored = study.definition.stimuli, stored_stimuli(connection, study.id)
+    test = Counter((each.category, each.condition) for each in stored if each.phase == "test")
+    trained = next(each.condition for each in stored if each.phase == "training")
+    if section.set == OWN_IMAGES:
+        how = f"padded with {section.background}" if section.fit == "pad" else "cropped"
+        yield f"Images were converted to sRGB, {how} to a square and scaled to {section.size_px} px."
+        if section.test_share:
+            yield f"In each category, {section.test_share:.0%} of the {trained} images were held out from training."
+    else:
+        size = f", {section.size_px} px" if section.size_px else ""
+        yield f"Images were generated from the {section.set} set (variant {study.variant}{size}, seed {section.seed})."
+    yield f"The categories were {_listed(study.categories)}, learned in the condition {trained}."
+    cells = (test[category, condition] for category in study.categories for condition in study.conditions)
+    yield (
+        f"All observers run in eyetoeye shared one test set of {counted(test.total(), 'image')}, identical pixel for "
+        f"pixel: {_span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
+        f"({', '.join(study.conditions)})."
+    )
+
+
+def _procedure(connection: sa.Connection, study: Study) -> Iterator[str]:
+    protocol, payment = study.definition.protocol, study.definition.payment
+    training = protocol.training
+    yield (
+        f"Each trial showed a fixation cross for {protocol.fixation_ms:,} ms, then an image for "
+        f"{protocol.exposure_ms:,} ms at {protocol.image_height:.0%} of the screen's height on {protocol.background}, "
+        f"then {len(study.categories)} response buttons"
+        f"{', whose order was counterbalanced' if protocol.counterbalance else ''}."
+    )
+    yield (
+        f"Training had feedback ({protocol.correct_feedback_ms:,} ms after a right answer, "
+        f"{protocol.incorrect_feedback_ms:,} ms after a wrong one), in blocks of {training.block_trials} trials, until "
+        f"{correct_needed(protocol)} were right in one block or {counted(training.max_blocks, 'block')} had passed."
+    )
+    yield (
+        "Those who met this criterion were tested without feedback, in random order, in blocks of "
+        f"{protocol.test.block_trials}."
+    )
+    if protocol.test.reject:
+        yield f'In the test, "{NONE_OF_THESE}" could also be chosen, and was right in {_listed(protocol.test.reject)}.'
+    tolerance_ms = study.definition.exclusions.exposure_tolerance_ms
+    close = sa.func.abs(trials.c.exposure_ms - protocol.exposure_ms) <= tolerance_ms
+    query = sa.select(
+        sa.func.count(trials.c.exposure_ms), sa.func.avg(trials.c.exposure_ms), sa.func.count().filter(close)
+    )
+    query = query.join(observers).where(
+        observers.c.study_id == study.id, observers.c.source == "collected", observers.c.exclusion.is_(None)
+    )
+    measured, mean_ms, within = connection.execute(query).one()
+    if measured:
+        yield (
+            f"By the browsers' frame timestamps, the analysed participants' exposures averaged {mean_ms:.1f} ms, and "
+            f"{within / measured:.1%} were within {tolerance_ms} ms of the target."
+        )
+    if payment.max_bonus_pence:
+        yield f"Test accuracy could earn a bonus of up to {payment.max_bonus_pence / 100:.2f} {payment.currency}."
+
+
+def _networks(groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
+    for runs in groups:
+        plan, records = runs[0]["plan"], [run["record"] for run in runs]
+        record = records[0]
+        start = "random weights" if plan["weights"] == "scratch" else f"the weights of {record['weights']['source']}"
+        label = runs[0]["label"]
+        subject = "started" if label == plan["network"] else f"was {plan['network']}, started"
+        seeds = f"seed{'s' * (len(runs) > 1)} {_listed(run['seed'] for run in runs)}"
+        yield f'The network "{label}" {subject} from {start}.'
+        if plan["task"] == "train":
+            yield from _training(plan, records, seeds)
+        else:
+            what = (
+                "it was given each participant's own training and test trials, in their order"
+                if plan["task"] == "matched"
+                else f"it took the participants' protocol ({seeds})"
+            )
+            yield (
+                f"Its backbone was frozen, and {what}, while a linear read-out learned from the feedback "
+                "one trial at a time."
+            )
+        if thresholds := [f"{value:.3f}" for each in records if (value := each.get("rejection_threshold"))]:
+            yield f'It answered "{NONE_OF_THESE}" when its confidence was below {_listed(thresholds)}.'
+        software = {
+            f"PyTorch {each['versions']['torch']} in {each['precision']} on {each['device_name']}" for each in records
+        }
+        yield f"It ran with {_listed(sorted(software))}."
+    if groups:
+        yield "Networks chose among the same categories as people."
+    if imported := sorted({each.group for each in everyone if each.kind == "network" and each.source != "trained"}):
+        yield f"The answers of {_listed(imported)} were imported; how they were obtained is not recorded here."
+
+
+def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -> Iterator[str]:
+    record = records[0]
+    layers = "Its last layer alone was trained" if plan["mode"] == "read-out" else "All its layers were trained"
+    yield (
+        f"{layers} on {record['training_images']:,} images of {len(record['categories'])} categories with Adam "
+        f"(learning rate {record['learning_rate']:g}, weight decay {plan['weight_decay']:g}, batches of "
+        f"{plan['batch_size']}; {seeds})."
+    )
+    checked = "held-out images" if record["validation_held_out"] else "of its training images"
+    stops = Counter(_STOPS.get(each["stop_reason"], each["stop_reason"]) for each in records)
+    why = _listed(f"{how} ({counted(count, 'run')})" if len(stops) > 1 else how for how, count in stops.items())
+    yield (
+        f"It was checked on {record['validation_images']:,} {checked}, never on test images, and stopped {why}, "
+        f"at step {_span(each['steps'] for each in records)}."
+    )
+
+
+def _analysis(study: Study) -> Iterator[str]:
+    analysis = study.definition.analysis
+    yield (
+        "Accuracy is on the shared test images, with no answer counted as wrong. Its 95% intervals are over "
+        "participants or seeds, or over images where there is one observer."
+    )
+    if analysis.baseline:
+        yield f"Conditions were compared with {analysis.baseline} by two-sided paired t-tests, uncorrected."
+    for contrast in analysis.contrasts:
+        first, second = _listed(contrast.conditions), _listed(contrast.against)
+        yield f'The contrast "{contrast.name}" is mean accuracy in {first} minus that in {second}.'
+    yield (
+        "Where stimuli are identified, error consistency is Cohen's kappa on which images two observers got right, "
+        f"within each condition, with 95% intervals from {DRAWS:,} bootstrap draws of the images."
+    )
+    yield f"The analysis was made with eyetoeye {version('eyetoeye')}."

@@ -1,0 +1,72 @@
+"""Test trials in the layout of model-vs-human's raw data: one folder, with one file an observer."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+import sqlalchemy as sa
+
+from app.analysis.trials import NO_CONDITION
+from app.database.connection import Database
+from app.database.tables import observers, trials
+from app.database.trials import frame_chunks, select_trials
+from app.exports.formats import as_csv
+from app.exports.zips import Member, zip_chunks
+from app.studies.study import Study
+from ml.errors import RefusedError
+
+_FIELDS = ("position", "rt_ms", "response", "expected", "condition", "stimulus")
+_SHARED_TEST = (trials.c.phase == "test", trials.c.test_set.is_distinct_from("extended"))
+
+
+def model_vs_human_chunks(database: Database, study: Study) -> Iterator[bytes]:
+    """That format cannot mark anything, so it gets what analysis uses: counted observers on the shared images."""
+    with database.read() as connection:
+        has_ids = sa.exists().where(
+            trials.c.observer_id == observers.c.id, trials.c.stimulus.is_not(None), *_SHARED_TEST
+        )
+        counted = observers.c.study_id == study.id, observers.c.exclusion.is_(None), observers.c.source != "preview"
+        found = connection.execute(observers.select().where(*counted, has_ids).order_by(observers.c.id)).all()
+        if not found:
+            raise RefusedError("model-vs-human needs test trials with stimulus ids, and no counted observer has any.")
+
+        def members() -> Iterator[Member]:
+            taken: set[str] = set()
+            for observer in found:
+                subject = _subject(observer.name, observer.kind, observer.source)
+                if subject.casefold() in taken:
+                    subject += f"-{observer.id}"
+                taken.add(subject.casefold())
+                query = select_trials(trials.c.observer_id == observer.id, *_SHARED_TEST, fields=_FIELDS)
+                own = pl.concat(frame_chunks(connection, query)).sort("position")
+                session = "session_1" if observer.kind == "human" else "session-1"
+                path = f"{study.name}/{study.name}_{subject.replace('_', '-')}_{session}.csv"
+                yield path, list(as_csv([_as_theirs(own, subject)]))
+
+        yield from zip_chunks(members())
+
+
+def _subject(name: str, kind: str, source: str) -> str:
+    """Only a name that starts with `subject-` is a person there, which a simulated participant must never be."""
+    plain = re.sub(r"[^\w.]+", "-", name).strip("-.")[:100]
+    if source == "simulated":
+        return f"simulated-{plain}"
+    if kind == "human":
+        return f"subject-{plain.removeprefix('subject-')}"
+    return f"network-{plain}" if not plain or "subject" in plain.lower() else plain
+
+
+def _as_theirs(own: pl.DataFrame, subject: str) -> pl.DataFrame:
+    # An image's identity there is what follows the last underscore, or the last two pieces of an ImageNet name.
+    stimulus = pl.col("stimulus")
+    is_imagenet = stimulus.str.contains(r"^n0[^_]*_[^_]+$")
+    return own.select(
+        subj=pl.lit(subject),
+        session=1,
+        trial=pl.int_range(1, pl.len() + 1),
+        rt=(pl.col("rt_ms") / 1000).fill_null(float("nan")),
+        object_response=pl.col("response").fill_null("na"),
+        category="expected",
+        condition=pl.col("condition").replace(NO_CONDITION, "0"),
+        imagename=pl.when(is_imagenet).then(stimulus).otherwise(stimulus.str.replace_all("_", "-", literal=True)),
+    )

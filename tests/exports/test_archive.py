@@ -1,0 +1,131 @@
+import io
+import json
+import re
+import zipfile
+from dataclasses import asdict
+
+import polars as pl
+import pytest
+
+from app.errors import ConflictError
+from app.exports import archive
+from app.runs.plan import plan_from
+from app.runs.tables import runs
+from app.studies.definition import from_toml
+from app.studies.stimuli import open_stimuli, stored_stimuli
+from app.studies.study import find_study
+from ml.stimuli.pixels import from_png, pixel_hash
+from tests.participants.play import always, never, play_over_http
+from tests.results.sample import PERSON, add_network, add_observer
+from tests.uploads.samples import folders, post, post_images, zipped
+
+PROLIFIC_IDS = ["5f3a9c0b7d2e4f6a8b1c3d5e", "6a4b0d1c8e3f5a7b9c2d4e6f", "7b5c1e2d9f4a6b8c0d3e5f7a"]
+WEIGHTS = "/home/lab-secret/best.safetensors"
+RECORD = {
+    "recipe": {"weights": WEIGHTS}, "weights": {"source": WEIGHTS}, "categories": ["1", "3", "5", "7"],
+    "versions": {"torch": "2.9"}, "precision": "float32", "device_name": "a CPU", "learning_rate": 1e-5,
+    "training_images": 20_000, "validation_images": 200, "validation_held_out": True, "steps": 175,
+    "stop_reason": "converged",
+}  # fmt: skip
+
+
+def download(dashboard, name="polygons"):
+    with zipfile.ZipFile(io.BytesIO(dashboard.get(f"/studies/{name}/data/archive").content)) as opened:
+        return {path: opened.read(path) for path in opened.namelist()}
+
+
+def test_a_paid_studys_archive(dashboard, client, database, add_study):
+    study = add_study(
+        name="my-shapes",
+        title="Shapes <script>",
+        recruitment={
+            "platform": "prolific",
+            "contact": "lab@example.org",
+            "exits": {"finished": "https://example.org/done?credit_token=TOKEN12345", "declined": "NOPE1234"},
+        },
+        text={"debrief": "Your code is TOKEN12345. Write to lab@example.org."},
+        networks=[{"network": "resnet18", "weights": WEIGHTS}, {"network": "alexnet"}],
+    )
+    for person, right in zip(PROLIFIC_IDS, (always, never, always), strict=True):
+        play_over_http(client, database, study, right, query=f"PROLIFIC_PID={person}")
+    add_observer(database, study, "s001", PERSON, source="simulated", group="simulated")
+    add_observer(database, study, "try-out", PERSON, source="preview", group="previews")
+    add_observer(database, study, "p9", PERSON, exclusion=f"by hand: {PROLIFIC_IDS[0]} wrote in")
+    add_network(database, study, "own")
+    with database.write() as connection:
+        plan = asdict(plan_from({"network": "resnet18", "weights": WEIGHTS}))
+        connection.execute(runs.update().values(plan=plan, record=RECORD, error=WEIGHTS))
+    files = download(dashboard, "my-shapes")
+
+    for secret in (*PROLIFIC_IDS, "TOKEN12345", "NOPE1234", "lab@example.org", "lab-secret", "try-out"):
+        assert not [path for path, content in files.items() if secret.encode() in content], secret
+    public = from_toml(files["materials/study.toml"])
+    assert (public.protocol, public.stimuli) == (study.definition.protocol, study.definition.stimuli)
+
+    # The rules of Psych-DS that are errors.
+    description = json.loads(files["dataset_description.json"])
+    assert (description["@context"], description["@type"]) == ("https://schema.org", "Dataset")
+    assert description["name"] and description["description"]
+    (data_file,) = (path for path in files if path.startswith("data/"))
+    assert re.fullmatch(r"data/([a-z]+-[a-zA-Z0-9]+)(_[a-z]+-[a-zA-Z0-9]+)*_data\.csv", data_file)
+    trials = pl.read_csv(files[data_file], infer_schema=False)
+    assert trials.columns == [each["name"] for each in description["variableMeasured"]]
+    assert trials.columns == pl.read_csv(files["documentation/codebook.csv"])["column"].to_list()
+
+    for stimulus in trials["stimulus"].unique():
+        assert pixel_hash(from_png(files[f"materials/stimuli/{stimulus}.png"])) == stimulus
+
+    report = files["results/report.html"].decode()
+    assert "<script" not in report and not re.findall(r'(?:src|href)="(?!data:)|url\(|@import', report)
+    assert "data:image/svg+xml" in report and "alexnet" not in report
+    for fact in (
+        "4 people, recruited through Prolific",
+        "1 missed the training criterion and 1 at the experimenter&#39;s decision), 2 remained",
+        "1 simulated participant, never counted",
+        "an image for 50 ms",
+        "test set of 20 images",
+        "was resnet18, started from the weights of best.safetensors",
+        "stopped on convergence, at step 175",
+    ):
+        assert fact in report
+    assert b"simulated participants" in files["README.md"]
+
+
+def test_an_archive_gives_the_same_study_again(dashboard, database):
+    post_images(dashboard, folders("base/-cat", "base/dog", "blur/-cat", "blur/dog", count=30))
+    files = download(dashboard, "pets")
+    images = {path: content for path, content in files.items() if path.startswith("materials/stimuli/")}
+    document = files["materials/study.toml"].replace(b'name = "pets"', b'name = "again"')
+    assert "go" in post(
+        dashboard, "/studies/new/file", {"study": ("a.toml", document), "images": ("a.zip", zipped(images))}
+    )
+
+    def seen(name):
+        with database.read() as connection:
+            study = find_study(connection, name)
+            shown = stored_stimuli(connection, study.id)
+        source = open_stimuli(database, study.definition.stimuli, 5)
+        return shown, [pixel_hash(source.draw(split, "dog", "base", 0)) for split in ("validation", "extended")]
+
+    assert seen("again") == seen("pets")
+
+
+@pytest.mark.parametrize("arrivals", [1, archive.ATTEMPTS])
+def test_estimates_are_of_the_archives_own_trials(database, study, monkeypatch, arrivals):
+    estimates = archive.study_estimates
+    names = [f"p{number}" for number in range(arrivals)]
+
+    def as_someone_finishes(*args):
+        if names:
+            add_observer(database, study, names.pop(), PERSON)
+        return estimates(*args)
+
+    monkeypatch.setattr(archive, "study_estimates", as_someone_finishes)
+    if arrivals == archive.ATTEMPTS:
+        with pytest.raises(ConflictError, match="keep finishing"):
+            next(archive.archive_chunks(database, study))
+        return
+    with zipfile.ZipFile(io.BytesIO(b"".join(archive.archive_chunks(database, study)))) as opened:
+        assert b",p0," in opened.read("data/study-polygons_data.csv") and b",p0," in opened.read(
+            "results/estimates.csv"
+        )

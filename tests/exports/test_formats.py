@@ -1,0 +1,105 @@
+import io
+import zipfile
+
+import fastexcel
+import polars as pl
+import pytest
+
+from app.analysis.trial_files import read_trial_files
+from app.database import trials as stored_trials
+from app.database.trials import FIELDS
+from app.exports import formats
+from tests.results.sample import PERSON, add_network, add_observer
+from tests.support import reference_data
+from tests.uploads.samples import post_trials
+
+AWKWARD = ["007", "NA", "=1+1", "@SUM(A1)", "-10", "+", '猫, "ñ"', "<r><t>x</t></r>", "1e5", "http://a.b", "_x0041_"]
+
+
+@pytest.fixture
+def filled(database, study, monkeypatch):
+    monkeypatch.setattr(stored_trials, "CHUNK_ROWS", 7)
+    add_observer(database, study, "p001", PERSON, [0.9])
+    add_observer(database, study, "p002", PERSON, exclusion="too fast")
+    add_observer(database, study, "s001", PERSON, source="simulated", group="simulated")
+    add_observer(database, study, "try", PERSON, source="preview", group="previews")
+    add_network(database, study, "vit_small")
+
+
+def get(dashboard, name, study="polygons"):
+    response = dashboard.get(f"/studies/{study}/data/{name}")
+    assert response.status_code == 200, response.text
+    return response.content
+
+
+def unzipped(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return [(archive.read(name), name) for name in archive.namelist()]
+
+
+def test_every_format_has_the_same_trials_and_no_preview(dashboard, filled):
+    table = pl.read_parquet(get(dashboard, "parquet"))
+    assert table.columns == list(FIELDS) and len(table) == 28 + 20 + 20 + 60
+    assert table.select("observer", "source", "excluded").unique(maintain_order=True).rows() == [
+        ("p001", "collected", False),
+        ("p002", "collected", True),
+        ("s001", "simulated", False),
+        ("vit_small seed 0", "trained", False),
+    ]
+    text = get(dashboard, "csv")
+    assert text.startswith(b"id,") and pl.read_csv(text, schema=table.schema).equals(table)
+    assert pl.read_excel(get(dashboard, "xlsx"), drop_empty_cols=False).cast(table.schema).equals(table)
+
+
+def test_an_empty_study_exports_its_header(dashboard, study):
+    assert get(dashboard, "csv").decode().strip().split(",") == list(FIELDS)
+    assert pl.read_parquet(get(dashboard, "parquet")).shape == (0, len(FIELDS))
+    assert fastexcel.read_excel(get(dashboard, "xlsx")).sheet_names == ["trials", "codebook"]
+
+
+def test_text_stays_text(dashboard):
+    table = pl.DataFrame({"participant": "p1", "category": AWKWARD, "response": AWKWARD})
+    assert "go" in post_trials(dashboard, "/studies/new/trials", {"a.csv": table.write_csv()}, title="Odd")
+    workbook = get(dashboard, "xlsx", "odd")
+    assert pl.read_excel(workbook)["category"].to_list() == AWKWARD
+    assert not any(b"<f>" in content or b"hyperlink" in content for content, _ in unzipped(workbook))
+    text = get(dashboard, "csv", "odd")
+    guarded = [f"'{each}" if each[0] in "=@" else each for each in AWKWARD]
+    assert pl.read_csv(text, infer_schema=False)["category"].to_list() == guarded
+    for file in ((text, "a.csv"), (workbook, "a.xlsx")):
+        assert read_trial_files([file]).trials["response"].to_list() == AWKWARD
+
+
+def test_too_many_rows_for_excel_are_refused(dashboard, filled, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_XLSX_ROWS", 127)
+    response = dashboard.get("/studies/polygons/data/xlsx")
+    assert response.status_code == 422 and "128 trials, and a sheet in Excel holds 127" in response.text
+
+
+def test_model_vs_human_gets_counted_observers_on_the_shared_images(dashboard, filled):
+    files = unzipped(get(dashboard, "model-vs-human"))
+    assert [name for _, name in files] == [
+        "polygons/polygons_subject-p001_session_1.csv",
+        "polygons/polygons_simulated-s001_session_1.csv",
+        "polygons/polygons_vit-small-seed-0_session-1.csv",
+    ]
+    assert files[0][0].startswith(b"subj,session,trial,rt,object_response,category,condition,imagename\n")
+    ours = pl.read_parquet(get(dashboard, "parquet")).filter(~pl.col("excluded"), test_set="shared")
+    fields = ("stimulus", "category", "condition", "response", "correct")
+    assert read_trial_files(files).trials.select(fields).equals(ours.select(fields))
+
+
+def test_model_vs_humans_own_files_come_back_as_they_went_in(dashboard):
+    files = {path.name: path.read_bytes() for path in sorted(reference_data("edge/trials").glob("*.csv"))}
+    post_trials(dashboard, "/studies/new/trials", files, title="Edge")
+    original = read_trial_files((data, name) for name, data in files.items()).trials
+    exported = unzipped(get(dashboard, "model-vs-human", "edge"))
+    assert [name for _, name in exported] == [f"edge/{name}" for name in files]
+    assert read_trial_files(exported).trials.drop("rt_ms").equals(original.drop("rt_ms"))
+
+
+def test_the_command_writes_whole_files_and_overwrites_none(cli, study, tmp_path):
+    assert "Wrote out/trials.csv" in cli("export", "polygons", "--out", "out/trials.csv").stdout
+    assert "already there" in cli("export", "polygons", "--out", "out/trials.csv").stderr
+    assert "no counted observer" in cli("export", "polygons", "--out", "out", "--format", "model-vs-human").stderr
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["trials.csv"]
