@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.database.connection import insert_new
-from app.runs.tables import runs, workers
+from app.runs.tables import evaluations, runs, workers
 from app.settings import Settings
 
 
@@ -30,8 +30,9 @@ def beat(connection: sa.Connection, worker_id: str, device: str) -> None:
 def sign_off(connection: sa.Connection, worker_id: str) -> None:
     """Let the next worker take over at once, and not count this as a death."""
     connection.execute(workers.update().where(workers.c.id == worker_id).values(heartbeat_s=0))
-    in_hand = runs.update().where(runs.c.worker_id == worker_id, runs.c.status == "running")
-    connection.execute(in_hand.values(status="queued", worker_id=None))
+    for table in (runs, evaluations):
+        in_hand = table.update().where(table.c.worker_id == worker_id, table.c.status == "running")
+        connection.execute(in_hand.values(status="queued", worker_id=None))
 
 
 def live_workers(connection: sa.Connection, settings: Settings) -> list[sa.Row[Any]]:

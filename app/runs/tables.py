@@ -34,6 +34,28 @@ runs = sa.Table(
     sqlite_autoincrement=True,
 )
 
+# The columns that a run has too mean the same here.
+evaluations = sa.Table(
+    "evaluations",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    owned_by("run_id", "runs.id", index=True),
+    # An EvaluationPlan.
+    sa.Column("plan", sa.JSON, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    # The job that does it: the run's own if it was asked for during training, or else one for it alone.
+    sa.Column("key", sa.Text, nullable=False, index=True),
+    sa.Column("worker_id", sa.Text),
+    sa.Column("deaths", sa.Integer, nullable=False, default=0),
+    sa.Column("progress", sa.JSON, nullable=False, default={}),
+    # As ml/landscape.py or ml/similarity.py gives it.
+    sa.Column("result", sa.JSON, nullable=False, default={}),
+    sa.Column("error", sa.Text),
+    sa.Column("started_at", Moment),
+    sa.Column("finished_at", Moment),
+    sqlite_autoincrement=True,
+)
+
 workers = sa.Table(
     "workers",
     metadata,

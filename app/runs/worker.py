@@ -11,6 +11,7 @@ from dbos import DBOS, WorkflowSerializationFormat
 
 from app.database.connection import Database
 from app.runs import engine, heartbeats
+from app.runs.evaluation_job import EvaluationJob
 from app.runs.job import Job
 from app.settings import Settings
 from ml.devices import best_device
@@ -64,9 +65,11 @@ def _launch(settings: Settings, database: Database, worker_id: str) -> None:
     )
     def run(key: str) -> None:
         with one_at_a_time:
-            job = Job(settings, database, worker_id, key)
-            while DBOS.run_step({"name": "stretch"}, job.advance):
-                pass
+            # A key names a run, evaluations, or a run and the evaluations that follow it.
+            for kind in (Job, EvaluationJob):
+                task = kind(settings, database, worker_id, key)
+                while DBOS.run_step({"name": "stretch"}, task.advance):
+                    pass
 
     queues = [engine.SHARED_QUEUE, engine.HOST_QUEUE]
     DBOS.listen_queues(queues)

@@ -1,7 +1,5 @@
 import csv
-import os
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +13,7 @@ from ml.stimuli.pentagons import ARCS_DEG, CELLS, Deformation, outline, solve_ce
 from ml.stimuli.pixels import pixel_hash
 from ml.stimuli.polygons import Polygons, place
 from ml.stimuli.raster import fill
+from tests.ml.measures import ink_box, reference_file
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 unit = st.floats(0, 1)
@@ -28,11 +27,6 @@ def measured_distance(category, deformation, distance):
     if distance == "euclidean":
         return np.sqrt(((a - b) ** 2).sum())
     return 1 - (a * b).sum() / np.sqrt((a * a).sum() * (b * b).sum())
-
-
-def ink_box(pixels):
-    rows, columns = np.nonzero(pixels < 255)
-    return columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
 
 
 def test_vertices_lie_on_the_arc_above_the_apex():
@@ -68,9 +62,7 @@ def test_every_cell_is_within_one_percent_of_its_level(category, distance):
 
 
 def test_the_grid_is_close_to_the_authors_coarser_one():
-    if not (data := os.environ.get("EYETOEYE_REFERENCE_DATA")):
-        pytest.skip("EYETOEYE_REFERENCE_DATA does not name the folder of reference data")
-    rows = list(csv.DictReader((Path(data) / "polygons/authors_grid.csv").read_text().splitlines()))
+    rows = list(csv.DictReader(reference_file("polygons/authors_grid.csv").read_text().splitlines()))
     assert len(rows) == 7 * 36
     for theirs in rows:
         ours = solve_cell(theirs["category"], int(theirs["row"]), int(theirs["column"]), "cosine")

@@ -1,0 +1,124 @@
+"""Further questions for a trained network, answered from its kept weights: its landscape, or its layer similarity."""
+
+import uuid
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+
+from app.database.connection import Database
+from app.errors import ConflictError, NotFoundError, field_problems
+from app.runs.plan import plan_from
+from app.runs.queue import MAX_ACTIVE_RUNS, Run
+from app.runs.tables import ACTIVE, evaluations, runs
+from app.studies.changes import log_change
+from app.studies.section import Name, Section, distinct
+from app.studies.stimuli import open_stimuli
+from app.studies.study import Study
+from ml.errors import RefusedError
+from ml.stimuli.interface import StimulusSet
+from ml.stimuli.pairs import Pairs
+from ml.stimuli.polygons import CELL_NAMES
+
+MAX_SIMILARITY_CONDITIONS = 6
+
+Evaluation = sa.Row[Any]
+
+
+class LandscapePlan(Section):
+    kind: Literal["landscape"] = "landscape"
+    exemplars: int = Field(20, ge=1, le=1000)
+    """Images of each category in each cell."""
+
+
+class SimilarityPlan(Section):
+    kind: Literal["similarity"] = "similarity"
+    category: Name
+    conditions: Annotated[tuple[Name, ...], AfterValidator(distinct)] = Field(
+        min_length=1, max_length=MAX_SIMILARITY_CONDITIONS
+    )
+    """Each is paired with the training condition."""
+    pairs: int = Field(100, ge=2, le=10_000)
+
+
+EvaluationPlan = LandscapePlan | SimilarityPlan
+NAMES = {"landscape": "landscape", "similarity": "layer similarity"}
+_PLAN: TypeAdapter[EvaluationPlan] = TypeAdapter(Annotated[EvaluationPlan, Field(discriminator="kind")])
+
+
+def evaluation_plan(values: Mapping[str, Any]) -> EvaluationPlan:
+    try:
+        return _PLAN.validate_python(values)
+    except ValidationError as error:
+        problems = (problem.removeprefix(f"{values.get('kind')}.") for problem in field_problems(error))
+        raise RefusedError("\n".join(problems)) from None
+
+
+def has_grid(study: Study) -> bool:
+    return study.definition.stimuli.set == "polygons"
+
+
+def learned_categories(study: Study, source: StimulusSet, run: Run) -> tuple[str, ...]:
+    return source.categories if run.plan["all_categories"] else study.categories
+
+
+def changed_conditions(study: Study, source: StimulusSet) -> list[str]:
+    """Those that can be paired with the training condition. Any cell of the polygons' grid is one."""
+    return [*source.conditions[1:], *(list(CELL_NAMES.values())[1:] if has_grid(study) else ())]
+
+
+def queue_evaluation(database: Database, study: Study, run: Run, plan: EvaluationPlan, *, by: str) -> int | None:
+    """None if it is done or under way. For a run still in training, it follows as soon as that ends."""
+    from app.runs.engine import enqueue, job_client
+
+    _check(database, study, run, plan)
+    client, values = job_client(database.url), plan.model_dump(mode="json")
+    with database.write() as connection:
+        # Locked, so that the run cannot end between this look and the insert, and leave the evaluation waiting.
+        status = connection.scalar(sa.select(runs.c.status).where(runs.c.id == run.id).with_for_update())
+        if status not in (*ACTIVE, "done"):
+            raise ConflictError(f"Run {run.id} did not finish, so it has no weights to evaluate.")
+        same = [each for each in run_evaluations(connection, run.id) if each.plan == values]
+        if any(each.status != "failed" for each in same):
+            return None
+        waiting = sa.select(sa.func.count()).where(evaluations.c.status.in_(ACTIVE))
+        if connection.execute(waiting).scalar_one() >= MAX_ACTIVE_RUNS:
+            raise ConflictError(f"At most {MAX_ACTIVE_RUNS:,} evaluations can wait at once.")
+        connection.execute(evaluations.delete().where(evaluations.c.id.in_([each.id for each in same])))
+        key = run.key if status in ACTIVE else uuid.uuid4().hex
+        row = evaluations.insert().values(run_id=run.id, plan=values, status="queued", key=key)
+        if key != run.key:
+            enqueue(client, connection, key, this_host=bool(run.plan["factory"]))
+        log_change(connection, study.id, by, f"Queued the {NAMES[plan.kind]} of {run.label}, seed {run.seed}")
+        evaluation_id: int = connection.execute(row.returning(evaluations.c.id)).scalar_one()
+        return evaluation_id
+
+
+def _check(database: Database, study: Study, run: Run, plan: EvaluationPlan) -> None:
+    if plan_from(run.plan).task != "train":
+        raise RefusedError("A network that learns trial by trial keeps no weights, so it cannot be evaluated further.")
+    if isinstance(plan, LandscapePlan):
+        if not has_grid(study):
+            raise RefusedError("A landscape needs the polygons' grid of shears and rotations.")
+        return
+    source = open_stimuli(database, study.definition.stimuli)
+    if unknown := [name for name in plan.conditions if name not in changed_conditions(study, source)]:
+        raise RefusedError(f"conditions: {unknown[0]!r} is not a changed condition of this study's stimuli")
+    Pairs(source, learned_categories(study, source, run), plan.category, plan.conditions, plan.pairs)
+
+
+def run_evaluations(connection: sa.Connection, run_id: int) -> list[Evaluation]:
+    query = evaluations.select().where(evaluations.c.run_id == run_id)
+    return list(connection.execute(query.order_by(evaluations.c.id)))
+
+
+def delete_evaluation(connection: sa.Connection, study: Study, evaluation_id: int, *, by: str) -> Run:
+    """A worker that has it in hand notices within a second. Returns the run that it was of."""
+    query = runs.select().join(evaluations).where(evaluations.c.id == evaluation_id, runs.c.study_id == study.id)
+    run = connection.execute(query).first()
+    if run is None:
+        raise NotFoundError(f"This study has no evaluation {evaluation_id}.")
+    connection.execute(evaluations.delete().where(evaluations.c.id == evaluation_id))
+    log_change(connection, study.id, by, f"Deleted an evaluation of {run.label}, seed {run.seed}")
+    return run
