@@ -118,6 +118,8 @@ def upgrade() -> None:
         sa.Column("condition", sa.Text(), nullable=False),
         sa.Column("split", sa.Text(), nullable=True),
         sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("width_px", sa.Integer(), nullable=False),
+        sa.Column("height_px", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["hash"], ["images.hash"], name=op.f("fk_pictures_hash")),
         sa.ForeignKeyConstraint(["set_id"], ["image_sets.id"], name=op.f("fk_pictures_set_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_pictures")),
