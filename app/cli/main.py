@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import serve, study, user
+from app.cli import replicate, serve, study, user
 from app.cli.analyse import analyse
 from app.cli.backup import backup, restore
 from app.cli.export import export
@@ -22,6 +22,7 @@ cli = typer.Typer(
 )
 for command in (serve.demo, serve.serve, serve.worker, train, simulate, stimuli, analyse, export, backup, restore):
     cli.command()(command)
+cli.add_typer(replicate.commands, name="replicate")
 cli.add_typer(study.commands, name="study")
 cli.add_typer(user.commands, name="user")
 

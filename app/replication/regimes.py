@@ -1,12 +1,17 @@
 """The nine training regimes of Malhotra et al., each a built-in study with other stimulus settings."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from typing import Any, Literal
 
+from app.runs.evaluations import EvaluationPlan, LandscapePlan, SimilarityPlan
 from app.runs.plan import NetworkPlan
 from app.studies.definition import Definition, builtin, from_fields
-from app.studies.stimuli import open_generated
+from app.studies.stimuli import open_generated, resolve
+from app.studies.study import Study
+from ml.stimuli.line_objects import UNPAIRED_OBJECT
+from ml.stimuli.polygons import CELL_NAMES
 
 Scale = Literal["quick", "paper"]
 
@@ -15,6 +20,9 @@ NETWORKS = {"vgg16": "VGG-16", "alexnet": "AlexNet"}
 VALIDATION_IMAGES = 200
 # Test images of each category in each condition, those that people see included.
 TEST_IMAGES = {"quick": {"polygons": 25, "line-objects": 25}, "paper": {"polygons": 100, "line-objects": 1000}}
+LANDSCAPE_EXEMPLARS = {"quick": 20, "paper": 100}
+# The sixth level of the grid, where the paper measures layer similarity.
+ROTATED_CELL, SHEARED_CELL = CELL_NAMES[5, 0], CELL_NAMES[0, 5]
 
 
 @dataclass(frozen=True)
@@ -23,11 +31,16 @@ class Regime:
     title: str
     stimulus_set: str
     settings: dict[str, Any]
+    # About when VGG-16 converges. Only for ordering the queue and estimating the time left.
+    typical_steps: int
+    # The category whose layer similarity the paper shows.
+    similarity_category: str | None = None
 
     @property
     def study_name(self) -> str:
         return f"shape-{self.key}"
 
+    @cached_property
     def definition(self) -> Definition:
         fields = builtin(self.stimulus_set).model_dump(mode="json", exclude_none=True)
         fields["stimuli"] |= self.settings
@@ -42,8 +55,8 @@ class Regime:
 
     def plan(self, network: str, scale: Scale, weights: str = "pretrained") -> NetworkPlan:
         """The paper's recipe at either scale. Quick stops at convergence, and tests on fewer images."""
-        definition, polygons = self.definition(), self.stimulus_set == "polygons"
-        shared = definition.protocol.test.images_per_cell
+        polygons = self.stimulus_set == "polygons"
+        shared = self.definition.protocol.test.images_per_cell
         return NetworkPlan(
             network=network,
             weights=weights,
@@ -52,26 +65,52 @@ class Regime:
             resize=False,
             all_categories=polygons,
             stop_at_convergence=scale == "quick",
-            validation_images_per_category=ceil(VALIDATION_IMAGES / len(open_generated(definition.stimuli).categories)),
+            validation_images_per_category=ceil(VALIDATION_IMAGES / self._category_count),
             extended_images_per_cell=TEST_IMAGES[scale][self.stimulus_set] - shared,
         )
+
+    def evaluations(self, scale: Scale) -> list[EvaluationPlan]:
+        polygons = self.stimulus_set == "polygons"
+        plans: list[EvaluationPlan] = [LandscapePlan(exemplars=LANDSCAPE_EXEMPLARS[scale])] if polygons else []
+        if self.similarity_category:
+            conditions = (ROTATED_CELL, SHEARED_CELL) if polygons else ("cod", "rel")
+            plans.append(SimilarityPlan(category=self.similarity_category, conditions=conditions))
+        return plans
+
+    def likely_images(self, scale: Scale) -> int:
+        """How many training will take."""
+        plan = self.plan("vgg16", scale)
+        if scale == "quick":
+            return self.typical_steps * plan.batch_size
+        return plan.max_epochs * plan.images_per_category * self._category_count
+
+    def describes(self, study: Study) -> bool:
+        """Whether a study of this regime's name still has its stimuli and its responses."""
+        source = open_generated(self.definition.stimuli)
+        ours = resolve(self.definition, source.categories, source.conditions)
+        return ours.stimuli == study.definition.stimuli and ours.protocol.test == study.definition.protocol.test
+
+    @property
+    def _category_count(self) -> int:
+        return len(open_generated(self.definition.stimuli).categories)
 
 
 def run_label(network: str, scale: Scale) -> str:
     return f"{NETWORKS[network]} ({scale})"
 
 
+_LINES, _POLYGONS = "line-objects", "polygons"
 REGIMES = {
     regime.key: regime
     for regime in (
-        Regime("fixed", "Line objects, fixed", "line-objects", {"placement": "fixed"}),
-        Regime("translated", "Line objects, translated", "line-objects", {"placement": "translated"}),
-        Regime("transformed", "Line objects, translated, scaled and rotated", "line-objects", {}),
-        Regime("teaching-1", "Line objects, teaching set 1", "line-objects", {"teaching_set": 1}),
-        Regime("teaching-2", "Line objects, teaching set 2", "line-objects", {"teaching_set": 2}),
-        Regime("teaching-3", "Line objects, teaching set 3", "line-objects", {"teaching_set": 3}),
-        Regime("upright", "Polygons, upright", "polygons", {}),
-        Regime("opposite", "Polygons, opposite rotations", "polygons", {"training_rotations": "opposite"}),
-        Regime("all-but-one", "Polygons, all but one rotated", "polygons", {"training_rotations": "all-but-one"}),
+        Regime("fixed", "Line objects, fixed", _LINES, {"placement": "fixed"}, 25),
+        Regime("translated", "Line objects, translated", _LINES, {"placement": "translated"}, 50),
+        Regime("transformed", "Line objects, translated, scaled and rotated", _LINES, {}, 100, "1"),
+        Regime("teaching-1", "Line objects, teaching set 1", _LINES, {"teaching_set": 1}, 200, UNPAIRED_OBJECT),
+        Regime("teaching-2", "Line objects, teaching set 2", _LINES, {"teaching_set": 2}, 200, UNPAIRED_OBJECT),
+        Regime("teaching-3", "Line objects, teaching set 3", _LINES, {"teaching_set": 3}, 200, UNPAIRED_OBJECT),
+        Regime("upright", "Polygons, upright", _POLYGONS, {}, 200, "2"),
+        Regime("opposite", "Polygons, opposite rotations", _POLYGONS, {"training_rotations": "opposite"}, 400),
+        Regime("all-but-one", "Polygons, all but one rotated", _POLYGONS, {"training_rotations": "all-but-one"}, 900),
     )
 }

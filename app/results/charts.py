@@ -4,78 +4,40 @@ Users' text only ever enters a chart as data, never as part of an expression.
 """
 
 from collections.abc import Callable
-from functools import cache
 from itertools import cycle
 from typing import Any, Literal
 
 import altair as alt
-import vl_convert
 
 from app.analysis.trials import HUMANS, SIMULATED
 from app.results.figures import MAX_MATCHED_PANELS, Figure, Row
 from app.results.plan import PUBLISHED
 from app.results.results import Results
+from app.results.theme import (
+    FAINT,
+    GAP_PX,
+    INK,
+    LINE,
+    MUTED,
+    NETWORKS,
+    PRINT_WIDTH_PX,
+    SERIES,
+    distinct,
+    fit_panels,
+    rendered,
+    themed,
+)
 
-INK, MUTED, FAINT, LINE = "#18212f", "#566174", "#8a94a6", "#e8ebf0"
-# Okabe and Ito's colours, which stay apart under colour blindness. Series differ in shape too.
-SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
-NETWORKS = ["#7c3aed", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#d55e00", "#8c6d31"]
-PRINT_WIDTH_PX = 860
-
-_AXIS_PX, _GAP_PX, _CURVE_PX, _SMALL_CURVE_PX = 62, 26, 230, 90
-_VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
-_CONFIG = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
-    "background": "white",
-    "view": {"stroke": None},
-    "axis": {
-        "labelColor": MUTED,
-        "labelFontSize": 12,
-        "labelPadding": 6,
-        "gridColor": LINE,
-        "ticks": False,
-        "titleColor": MUTED,
-        "titleFontSize": 12,
-        "titleFontWeight": 400,
-        "titlePadding": 10,
-        "domain": False,
-    },
-    "legend": {"orient": "top", "title": None, "labelColor": INK, "labelFontSize": 13, "labelLimit": 260, "offset": 14},
-    "header": {"title": None, "labelColor": INK, "labelFontSize": 13, "labelFontWeight": 600, "labelAnchor": "start"},
-    "title": {"anchor": "start", "frame": "group", "color": INK, "fontSize": 14, "fontWeight": 600, "offset": 6},
-}
+_CURVE_PX, _SMALL_CURVE_PX = 230, 90
 
 
 def spec(figure: Figure, results: Results, width_px: int = PRINT_WIDTH_PX) -> dict[str, Any]:
     """Panels wrap to fit `width_px`."""
-    chart: dict[str, Any] = _DRAW[figure.name](figure.rows, results, width_px).to_dict(validate=False)
-    return chart | {"config": _CONFIG, "description": f"{figure.title}. {figure.caption}"}
+    return themed(_DRAW[figure.name](figure.rows, results, width_px), figure)
 
 
 def image(figure: Figure, results: Results, kind: Literal["svg", "pdf", "png"]) -> bytes:
-    chart = spec(figure, results)
-    if kind == "svg":
-        return vl_convert.vegalite_to_svg(chart, _VEGA_LITE, allowed_base_urls=[]).encode()
-    if kind == "pdf":
-        return vl_convert.vegalite_to_pdf(chart, _VEGA_LITE, allowed_base_urls=[])
-    return vl_convert.vegalite_to_png(chart, _VEGA_LITE, ppi=300, allowed_base_urls=[])
-
-
-@cache
-def browser_library() -> str:
-    return vl_convert.javascript_bundle(vl_version=_VEGA_LITE)  # type: ignore[call-arg]
-
-
-def _distinct(rows: list[Row], field: str) -> list[Any]:
-    return list(dict.fromkeys(row[field] for row in rows))
-
-
-def _panels(count: int, width_px: int, narrowest_px: int, widest_px: int) -> tuple[int, int]:
-    """How many panels go in a row, and how wide each is. Rows are evened out, so four never wrap as three and one."""
-    room_px = width_px - _AXIS_PX
-    fitting = max(1, (room_px + _GAP_PX) // (narrowest_px + _GAP_PX))
-    columns = -(-count // -(-count // fitting))
-    return columns, min(widest_px, (room_px + _GAP_PX) // columns - _GAP_PX)
+    return rendered(spec(figure, results), kind)
 
 
 def _colour(rows: list[Row], results: Results, width_px: int | None = None, field: str = "observer") -> alt.Color:
@@ -124,11 +86,11 @@ def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
         colour = _colour(named, results, width_px * 2 // 3, "legend")
         return _dots(named, "condition", axis, colour, 1 / results.choices, ".1%", width_px)
 
-    names, series = _distinct(rows, "observer"), _distinct(rows, "series")
-    columns, panel_px = _panels(len(names), width_px, 170, 520)
+    names, series = distinct(rows, "observer"), distinct(rows, "series")
+    columns, panel_px = fit_panels(len(names), width_px, 170, 520)
     height_px = 210 if width_px < 500 else 300
     levels = [*results.study.definition.analysis.levels]
-    levels = list(dict.fromkeys([*levels, *_distinct(rows, "level")]))
+    levels = list(dict.fromkeys([*levels, *distinct(rows, "level")]))
     base = alt.Chart().encode(
         x=alt.X(
             "level:N",
@@ -162,14 +124,14 @@ def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
         )
         title = alt.Title(name, subtitle=own[0]["basis"], subtitleColor=MUTED, subtitleFontSize=12, limit=panel_px)
         panels.append(layers.properties(title=title, width=panel_px, height=height_px))
-    return alt.concat(*panels, columns=columns, spacing=_GAP_PX)
+    return alt.concat(*panels, columns=columns, spacing=GAP_PX)
 
 
 def _dots(
     rows: list[Row], by: str, x: alt.X, colour: alt.Color, mark_at: float, number: str, width_px: int, *under: Any
 ) -> Any:
     """A point and its interval for each row, on one line for each value of `by`."""
-    lines, names = _distinct(rows, by), _distinct(rows, "observer")
+    lines, names = distinct(rows, by), distinct(rows, "observer")
     axis = alt.Axis(
         labelLimit=width_px // 3,
         labelColor=INK,
@@ -199,7 +161,7 @@ def _dots(
 
 
 def _contrasts(rows: list[Row], results: Results, width_px: int) -> Any:
-    names = _distinct(rows, "contrast")
+    names = distinct(rows, "contrast")
     by, title = ("observer", f"{names[0]}, percentage points") if len(names) == 1 else ("contrast", "Percentage points")
     x = alt.X(
         "value:Q", title=title, axis=alt.Axis(labelExpr="format(datum.value * 100, '~f')", tickCount=width_px // 100)
@@ -216,7 +178,7 @@ def _consistency(rows: list[Row], results: Results, width_px: int) -> Any:
 
 
 def _blocks(rows: list[Row], title: str = "Training block") -> alt.X:
-    scale = alt.Scale(domain=sorted(_distinct(rows, "block")))
+    scale = alt.Scale(domain=sorted(distinct(rows, "block")))
     return alt.X("block:O", title=title, scale=scale, axis=alt.Axis(labelAngle=0, labelOverlap=True))
 
 
@@ -246,9 +208,9 @@ def _learning(rows: list[Row], results: Results, width_px: int) -> Any:
 
 
 def _matched(rows: list[Row], results: Results, width_px: int) -> Any:
-    people = _distinct(rows, "participant")[:MAX_MATCHED_PANELS]
+    people = distinct(rows, "participant")[:MAX_MATCHED_PANELS]
     rows = [row | {"place": people.index(row["participant"])} for row in rows if row["participant"] in people]
-    columns, panel_px = _panels(len(people), width_px, 100, 220)
+    columns, panel_px = fit_panels(len(people), width_px, 100, 220)
     y = _share(_SMALL_CURVE_PX, values=[0, 0.5, 1], title=None)
     base = alt.Chart().encode(x=_blocks(rows, "Block"), y=y, color=_colour(rows, results, width_px))
     tooltip = ["participant:N", "observer:N", "block:O", alt.Tooltip("value:Q", format=".1%")]
@@ -266,7 +228,7 @@ def _facets(layers: Any, field: str, columns: int, panel_px: int) -> Any:
     """In the order of the rows' `place`."""
     order = alt.EncodingSortField("place", op="min")
     facet = alt.Facet(f"{field}:N", sort=order, title=None, header=alt.Header(labelLimit=panel_px, labelPadding=6))
-    return layers.facet(facet, columns=columns, spacing=_GAP_PX - 4)
+    return layers.facet(facet, columns=columns, spacing=GAP_PX - 4)
 
 
 def _training(rows: list[Row], results: Results, width_px: int) -> Any:
@@ -288,17 +250,17 @@ def _training(rows: list[Row], results: Results, width_px: int) -> Any:
 
 
 def _confusions(rows: list[Row], results: Results, width_px: int) -> Any:
-    names = _distinct(rows, "observer")
+    names = distinct(rows, "observer")
     rows = [
         row
         | {key: results.label(row[key]) for key in ("category", "response")}
         | {"place": names.index(row["observer"])}
         for row in rows
     ]
-    categories, responses = _distinct(rows, "category"), _distinct(rows, "response")
+    categories, responses = distinct(rows, "category"), distinct(rows, "response")
     is_long = max(map(len, responses)) > 4
     narrowest_px = max(150, 16 * len(responses))
-    columns, panel_px = _panels(len(names), width_px - 40 * is_long, narrowest_px, max(230, 28 * len(responses)))
+    columns, panel_px = fit_panels(len(names), width_px - 40 * is_long, narrowest_px, max(230, 28 * len(responses)))
     cell_px = panel_px / len(responses)
     base = alt.Chart().encode(
         x=alt.X(

@@ -1,30 +1,27 @@
 """The results pages, and each chart's downloads."""
 
-from importlib.metadata import version
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Any
 
-import polars as pl
-from fastapi import APIRouter, Depends, Query, Request
-from fastapi.responses import HTMLResponse, JSONResponse, Response
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import HTMLResponse, Response
 
 from app.analysis.agreement import disagreement
 from app.errors import NotFoundError
-from app.exports.formats import as_csv
 from app.participants.monitor import stage_counts
+from app.results.downloads import LIBRARY, ChartKind, ChartWidth, chart_response
 from app.results.figures import figures
 from app.results.finding import finding
 from app.results.results import Results, View
 from app.results.service import prompt_results
 from app.studies.stimuli import stored_stimuli
 from app.web.dependencies import CurrentStudy, Db
-from app.web.pages import attachment, render
+from app.web.pages import render
 
 router = APIRouter()
 
 GALLERY_IMAGES = 48
 _PATH = "/studies/{ref}/results"
-_LIBRARY = f"/charts/vega-{version('vl-convert-python')}.js"
-_MEDIA_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png", "csv": "text/csv"}
 
 
 def _results(database: Db, study: CurrentStudy, view: Annotated[View, Depends()]) -> Results:
@@ -37,7 +34,7 @@ Shown = Annotated[Results, Depends(_results)]
 def _page(request: Request, database: Db, results: Results, name: str, **context: Any) -> HTMLResponse:
     with database.read() as connection:
         stages = stage_counts(connection, results.study)
-    context |= {"study": results.study, "r": results, "stages": stages, "library": _LIBRARY}
+    context |= {"study": results.study, "r": results, "stages": stages, "library": LIBRARY}
     return render(request, f"results/{name}.html", **context)
 
 
@@ -90,28 +87,21 @@ def one_image(request: Request, database: Db, results: Shown, stimulus: str) -> 
 def chart(
     results: Shown,
     name: str,
-    kind: Literal["json", "csv", "svg", "pdf", "png"],
+    kind: ChartKind,
     condition: str | None = None,
-    width_px: Annotated[int, Query(ge=240, le=2000)] = 860,
+    width_px: ChartWidth = 860,
 ) -> Response:
     figure = figures(results, _known(condition, results)).get(name)
     if figure is None:
         raise NotFoundError(f"This study has no {name!r} chart yet.")
-    if kind == "csv":
-        content = b"".join(as_csv([pl.DataFrame(figure.rows, infer_schema_length=None)]))
-    else:
-        # Altair takes a second to import, which the server's start should not wait for.
-        from app.results import charts
-
-        if kind == "json":
-            return JSONResponse(charts.spec(figure, results, width_px))
-        content = charts.image(figure, results, kind)
-    return Response(content, media_type=_MEDIA_TYPES[kind], headers=attachment(f"{results.study.name}-{name}.{kind}"))
-
-
-@router.get(_LIBRARY)
-def chart_library() -> Response:
     from app.results import charts
 
+    return chart_response(figure, partial(charts.spec, figure, results), f"{results.study.name}-{name}", kind, width_px)
+
+
+@router.get(LIBRARY)
+def chart_library() -> Response:
+    from app.results.theme import browser_library
+
     headers = {"Cache-Control": "private, max-age=31536000, immutable"}
-    return Response(charts.browser_library(), media_type="text/javascript", headers=headers)
+    return Response(browser_library(), media_type="text/javascript", headers=headers)

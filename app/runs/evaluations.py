@@ -26,6 +26,10 @@ MAX_SIMILARITY_CONDITIONS = 6
 Evaluation = sa.Row[Any]
 
 
+class UnfinishedRunError(ConflictError):
+    """The run failed or was cancelled."""
+
+
 class LandscapePlan(Section):
     kind: Literal["landscape"] = "landscape"
     exemplars: int = Field(20, ge=1, le=1000)
@@ -78,7 +82,7 @@ def queue_evaluation(database: Database, study: Study, run: Run, plan: Evaluatio
         # Locked, so that the run cannot end between this look and the insert, and leave the evaluation waiting.
         status = connection.scalar(sa.select(runs.c.status).where(runs.c.id == run.id).with_for_update())
         if status not in (*ACTIVE, "done"):
-            raise ConflictError(f"Run {run.id} did not finish, so it has no weights to evaluate.")
+            raise UnfinishedRunError(f"Run {run.id} did not finish, so it has no weights to evaluate.")
         same = [each for each in run_evaluations(connection, run.id) if each.plan == values]
         if any(each.status != "failed" for each in same):
             return None

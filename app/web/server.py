@@ -16,6 +16,7 @@ from app.exports import pages as export_pages
 from app.participants import pages as participant_pages
 from app.participants import routes as participant_routes
 from app.participants.intake import take_deliveries
+from app.replication import pages as replication_pages
 from app.results import pages as result_pages
 from app.settings import Settings
 from app.uploads import pages as upload_pages
@@ -56,6 +57,14 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
 
     login = [Depends(require_login)]
     app.include_router(api.router, dependencies=login)
-    for pages in (upload_pages, dashboard, participant_pages, result_pages, export_pages, account_pages):
+    for pages in (
+        upload_pages,
+        dashboard,
+        participant_pages,
+        result_pages,
+        replication_pages,
+        export_pages,
+        account_pages,
+    ):
         app.include_router(pages.router, dependencies=login, include_in_schema=False)
     return app

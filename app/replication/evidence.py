@@ -1,0 +1,90 @@
+"""What one network's runs have measured so far, for the claims and the figures."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from app.analysis.accuracy import Weights
+from app.analysis.intervals import Interval
+from app.database.connection import Database
+from app.replication.attempts import Attempt
+from app.replication.landscapes import Landscape
+from app.replication.naming import Naming, naming_rates, people_contrast
+from app.replication.similarity import Similarity
+from app.runs.evaluations import Evaluation
+from app.runs.observations import forced_choice_group
+from app.runs.queue import Run
+from app.studies.study import Study, latest_studies
+
+
+class NotRunError(Exception):
+    """The measurement has not been made."""
+
+
+class Evidence:
+    def __init__(self, database: Database, attempts: Sequence[Attempt], network: str) -> None:
+        self.database = database
+        self.attempts = {each.regime.key: each for each in attempts if each.network == network}
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of its verdicts must know."""
+        notes = [each.line for each in self.attempts.values() if each.status == "failed"]
+        for attempt in self.attempts.values():
+            if (run := attempt.run) is None or run.status != "done":
+                continue
+            if run.plan["weights"] != "pretrained":
+                origin = run.record["weights"]
+                notes.append(
+                    f"Started from the file {PurePath(origin['source']).name} (SHA-256 {origin['sha256'][:12]}), not "
+                    "from a download. The verdicts bear on the paper only if it holds the ImageNet weights."
+                )
+            if attempt.scale == "quick" and run.record["stop_reason"] != "converged":
+                accuracy = run.checks[-1]["validation_accuracy"]
+                notes.append(f"Did not converge in the regime {attempt.regime.key}: held-out accuracy {accuracy:.1%}.")
+        return list(dict.fromkeys(notes))
+
+    def trained(self, regime: str) -> tuple[Study, Run]:
+        attempt = self.attempts[regime]
+        if attempt.study is None or attempt.run is None or attempt.run.status != "done":
+            raise NotRunError
+        return attempt.study, attempt.run
+
+    def landscape(self, regime: str) -> Landscape:
+        return Landscape.of(self._evaluation(regime, "landscape").result)
+
+    def similarity(self, regime: str) -> Similarity:
+        return Similarity.of(self._evaluation(regime, "similarity"))
+
+    def naming(self, regime: str) -> Naming:
+        study, run = self.trained(regime)
+        with self.database.read() as connection:
+            return naming_rates(connection, study, with_extended=True, run_id=run.id)
+
+    def forced_choice(self, regime: str) -> dict[str, Interval]:
+        return self.naming(regime)[forced_choice_group(self.trained(regime)[1].label)]
+
+    def people_naming_cod_over_rel(self) -> Interval:
+        return self._people("line-objects", {"cod": 1, "rel": -1})
+
+    def people_shear_advantage(self) -> Interval:
+        return self._people("polygons", {"shear1": 0.5, "shear2": 0.5, "rot1": -0.5, "rot2": -0.5})
+
+    def people_study(self, name: str) -> Study | None:
+        """The built-in study, which has the name of its stimulus set."""
+        with self.database.read() as connection:
+            return next((s for s in latest_studies(connection) if s.name == s.definition.stimuli.set == name), None)
+
+    def _people(self, name: str, weights: Weights) -> Interval:
+        study = self.people_study(name)
+        with self.database.read() as connection:
+            found = study and people_contrast(connection, study, weights)
+        # One person's images say nothing about people.
+        if found is None or found.over != "participants":
+            raise NotRunError
+        return found
+
+    def _evaluation(self, regime: str, kind: str) -> Evaluation:
+        evaluation = self.attempts[regime].evaluations.get(kind)
+        if evaluation is None or evaluation.status != "done":
+            raise NotRunError
+        return evaluation

@@ -1,0 +1,208 @@
+"""The words and numbers of each view of a network's shape representations. The same rows are drawn and downloaded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from app.analysis.estimate import Estimate, defined
+from app.analysis.intervals import Interval
+from app.analysis.trials import HUMANS, SIMULATED
+from app.replication.landscapes import D1_LEVELS, MIN_BIASED_CELLS, PREDICTED, Landscape
+from app.replication.naming import Naming
+from app.replication.similarity import LOWER, UPPER, Similarity
+from app.results.figures import Figure, Row
+from app.results.plan import PUBLISHED
+from app.results.results import Results
+from app.studies.study import Study
+from ml.rejection import ACCEPTED_SHARE
+from ml.stimuli.pentagons import CELLS, LAST_LEVEL, Distance, outline, solve_cell
+from ml.stimuli.polygons import CELL_NAMES, CONDITION_CELLS
+from ml.stimuli.strokes import LineObject, strokes
+
+BOUNDS = {UPPER: "upper bound", LOWER: "lower bound"}
+LEVELS = {0: "Basis", **{level: f"D1, {name}" for name, level in D1_LEVELS.items()}, LAST_LEVEL: "D2"}
+GROUP_NAMES = {HUMANS: "People", SIMULATED: "Simulated participants"}
+
+
+@dataclass(frozen=True)
+class Drawing(Figure):
+    """A figure, and which chart draws it."""
+
+    chart: str
+    shapes_path: str = ""
+    """Where the picture of each cell is served, for the tooltips."""
+
+
+def _limits(interval: Interval | Estimate) -> Row:
+    low, high = (None if limit is None else defined(limit) for limit in (interval.low, interval.high))
+    return {"value": interval.value, "low": low, "high": high, "n": interval.n, "over": interval.over or None}
+
+
+def naming_figure(panels: Mapping[str, Naming], study: Study) -> Drawing:
+    reference = study.definition.analysis.naming_reference
+    rows: list[Row] = []
+    for panel, naming in panels.items():
+        if reference:
+            rows += [
+                {"panel": panel, "observer": reference.label, "condition": condition, "value": share}
+                for condition, share in reference.share.items()
+            ]
+        rows += [
+            {"panel": panel, "observer": GROUP_NAMES.get(group, group), "condition": condition, **_limits(rate)}
+            for group, rates in naming.items()
+            for condition, rate in rates.items()
+        ]
+    rows.sort(key=lambda row: study.conditions.index(row["condition"]))
+    caption = (
+        "The share of test images called the category that they were made from, with 95% intervals. A network says "
+        f"“none of these” when it is less confident than it is of {ACCEPTED_SHARE:.0%} of held-out basis images; its "
+        "forced choice is the same answers without that option. Fixed objects have no held-out images, so no threshold "
+        "and no intervals over images."
+    )
+    caption += f" Published data: {reference.credit.rstrip('.')}." if reference else ""
+    return Drawing("naming", "Images called their basis", caption, rows, "naming")
+
+
+def objects_figure(caption: str, panels: Mapping[str, Sequence[tuple[str, LineObject]]]) -> Drawing:
+    rows = [
+        {"panel": panel, "place": place, "object": label, "stroke": stroke, **line._asdict()}
+        for panel, shapes in panels.items()
+        for place, (label, shape) in enumerate(shapes)
+        for stroke, line in strokes(shape).items()
+    ]
+    return Drawing("objects", "Line objects", caption, rows, "objects")
+
+
+def grid_figure(category: str, distance: Distance) -> Drawing:
+    rows = []
+    for row, column in CELLS:
+        deformation = solve_cell(category, row, column, distance)
+        cell = {"category": category, "row": row, "column": column, **deformation._asdict()}
+        vertices = outline(category, deformation).tolist()
+        rows += [cell | {"vertex": number, "x": x, "y": y} for number, (x, y) in enumerate(vertices)]
+    caption = (
+        f"Category {category}, before random placement. A column has one shear, a row adds rotation, and all shapes on "
+        f"a rising diagonal are at the same {distance} distance from the basis, top left."
+    )
+    return Drawing("grid", "The grid of shears and rotations", caption, rows, "grid")
+
+
+def predicted_figure() -> Drawing:
+    titles = {"coordinate": "By image distance", "relational": "By shear alone"}
+    rows = [
+        {"panel": titles[name], "row": row, "column": column, "value": value}
+        for name, values in PREDICTED.items()
+        for (row, column), value in zip(CELLS, values.tolist(), strict=True)
+    ]
+    caption = (
+        "Accuracy if it falls with the distance between images, as for a representation of coordinates, or with shear "
+        "alone, as for one of relations. A landscape's pattern index is its correlation with the first less that with "
+        "the second: above 0 it follows coordinates, and below 0 relations."
+    )
+    return Drawing("predicted", "The two predicted patterns", caption, rows, "heat_maps")
+
+
+def pattern_line(landscape: Landscape) -> str:
+    pattern = landscape.pattern()
+    if pattern is None:
+        return "Accuracy is the same all over the grid, so it follows neither pattern."
+    index = pattern.index
+    follows = "neither pattern clearly"
+    if index.low > 0 or index.high < 0:
+        follows = "the distance between images more than shear" if index.low > 0 else "shear more than image distance"
+    line = (
+        f"Accuracy follows {follows}: it correlates {pattern.coordinate:.2f} with the first prediction and "
+        f"{pattern.relational:.2f} with the second, a pattern index of {index.value:+.2f} "
+        f"({index.low:.2f} to {index.high:.2f})."
+    )
+    if landscape.flagged:
+        line += f" Part of the accuracy of category {' and '.join(landscape.flagged)} is only a bias towards it."
+    return line.replace("-", "−")
+
+
+def accuracy_figure(landscape: Landscape, study: Study) -> Drawing:
+    rows = []
+    for number, category in enumerate(landscape.categories):
+        pattern, flagged = landscape.pattern([category]), category in landscape.flagged
+        shared = {
+            "panel": f"Category {category}" + " (biased)" * flagged,
+            "category": category,
+            "pattern_index": pattern and pattern.index.value,
+        }
+        rows += [
+            shared
+            | {"row": row, "column": column, "value": hits / landscape.exemplars, "n": landscape.exemplars}
+            | {"biased": bool(flagged and biased)}
+            for (row, column), hits, biased in zip(
+                CELLS, landscape.hits[number].tolist(), landscape.biased_cells[number], strict=True
+            )
+        ]
+    caption = (
+        f"Accuracy on {landscape.exemplars:,} placed images of each cell, choosing among {len(landscape.categories)} "
+        "categories. Shear grows to the right and rotation downwards. Point at a cell to see its shape. A category is "
+        f"marked biased if, in {MIN_BIASED_CELLS} cells or more (dotted), it is right at least half the time while at "
+        "least half of the other categories' images get its name too."
+    )
+    return Drawing("landscape", "Accuracy over the grid", caption, rows, "heat_maps", f"{study.path}/shapes")
+
+
+def confusion_figure(landscape: Landscape, study: Study) -> Drawing:
+    places = product(landscape.categories, CELLS, landscape.categories)
+    rows = [
+        {"category": category, "response": response, "row": row, "column": column}
+        | {"value": count / landscape.exemplars, "n": landscape.exemplars}
+        for (category, (row, column), response), count in zip(places, landscape.counts.ravel().tolist(), strict=True)
+    ]
+    caption = (
+        "Each heat map is the share of one category's images (down) that got one response (across), over the grid. "
+        "The diagonal is accuracy; a dark column is a bias towards that response."
+    )
+    return Drawing("confusions", "Confusions over the grid", caption, rows, "confusions", f"{study.path}/shapes")
+
+
+def deformation_figure(landscape: Landscape, label: str, people: Results, categories: Sequence[str] = ()) -> Drawing:
+    rows = []
+    for series, level in product(("rotation", "shear"), LEVELS):
+        cell = (level, 0) if series == "rotation" else (0, level)
+        point = {"series": series, "level": LEVELS[level], "chance": 1 / len(landscape.choices)}
+        rows.append({"observer": label, **point, **_limits(landscape.restricted_accuracy(cell, categories))})
+        for condition in (name for name, own in CONDITION_CELLS.items() if own == cell):
+            for group in (PUBLISHED, HUMANS):
+                if estimate := people.one("accuracy", group, condition=condition):
+                    rows.append({"observer": people.name(group), **point, **_limits(estimate)})
+    tested = f"on category {', '.join(categories)} alone, " if categories else ""
+    caption = (
+        f"Accuracy with 95% intervals. The network is tested {tested}choosing among the {len(landscape.choices)} "
+        "categories that people learn, and the dashed line is chance. The paper's Methods put D1 in the grid's fifth "
+        "cell and its figures in the fourth, so the network is shown at both, and people at the fifth."
+    )
+    if reference := people.study.definition.analysis.reference:
+        caption += f" Published data: {reference.credit.rstrip('.')}."
+    return Drawing("deformations", "Shear and rotation, beside people", caption, rows, "deformations")
+
+
+def condition_name(condition: str) -> str:
+    """A cell of the polygons' grid in words. Any other condition as it is."""
+    for (row, column), name in CELL_NAMES.items():
+        if name == condition:
+            parts = [f"shear {column}"] * bool(column) + [f"rotation {row}"] * bool(row)
+            return f"{' and '.join(parts)} ({name})"
+    return condition
+
+
+def similarity_figure(panels: Mapping[str, Similarity]) -> Drawing:
+    rows = [
+        {"panel": panel, "pair": BOUNDS.get(kind) or f"basis and {condition_name(kind)}", "is_bound": kind in BOUNDS}
+        | {"layer": layer, **_limits(interval)}
+        for panel, similarity in panels.items()
+        for kind in similarity.kinds
+        for layer, interval in similarity.by_layer({kind: 1}).items()
+    ]
+    first = next(iter(panels.values()))
+    spread = "with 95% intervals" if first.covariance is not None else "with no intervals, as each is a single image"
+    caption = (
+        f"The cosine similarity of each layer's outputs, for category {first.category}: means over {first.pairs:,} "
+        f"pairs of images, {spread}. The shaded band runs from the lower bound (basis images of different categories) "
+        "to the upper bound (two of the same)."
+    )
+    return Drawing("layers", f"Layer similarity, category {first.category}", caption, rows, "similarity")
