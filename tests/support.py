@@ -5,8 +5,10 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from app.studies.definition import builtin, from_fields
@@ -99,7 +101,10 @@ class Processes:
 
     def kill_all(self):
         for process in self.started:
-            process.kill()
+            children = psutil.Process(process.pid).children() if process.poll() is None else []
+            for each in (process, *children):
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
             process.wait()
             print(process.log.read_text())
 
@@ -107,13 +112,13 @@ class Processes:
 class Server:
     """`eyetoeye serve` with no worker. After `kill`, `start` brings it back on the same port."""
 
-    def __init__(self, processes):
-        self.processes = processes
+    def __init__(self, processes, *options):
+        self.processes, self.options = processes, options
         self.port = 0
         self.start()
 
     def start(self):
-        self.process = self.processes.start("serve", "--no-worker", "--port", self.port)
+        self.process = self.processes.start("serve", "--no-worker", "--port", self.port, *self.options)
 
         def printed_link():
             assert self.process.poll() is None, self.process.log.read_text()

@@ -2,14 +2,16 @@ import re
 
 from fastapi.routing import iter_route_contexts
 
-# Participants prove who they are with a secret of their own.
-PUBLIC = re.compile(r"/(healthz|openapi\.json|docs|login|setup|static|s/.*|p/.*)")
+PUBLIC = {
+    *("/healthz", "/openapi.json", "/docs", "/login", "/setup", "/static"),
+    *("/s/{name}", "/s/{name}/enrol", "/s/{name}/leave", "/s/{name}/withdraw"),
+}
 
 
 def test_every_other_route_needs_a_login(web_app, client, study):
     refused = 0
     for route in iter_route_contexts(web_app.routes):
-        if not PUBLIC.fullmatch(route.path):
+        if route.path not in PUBLIC:
             path = re.sub(r"\{\w+(:\w+)?\}", "1", route.path.replace("{ref}", study.name))
             for method in route.methods:
                 assert client.request(method, path).status_code == 401, (method, route.path)

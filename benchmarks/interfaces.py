@@ -1,0 +1,218 @@
+"""Every page, endpoint, export and command, on a small study and on 100,000 and 1,000,000 trials, with peak memory."""
+
+import argparse
+import json
+import random
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx2
+import psutil
+import sqlalchemy as sa
+from harness import EYETOEYE, Site, new_site, timed
+
+from app.database.schema import now
+from app.database.tables import trials
+from app.exports.downloads import FORMATS
+from app.participants import enrolment
+from app.participants.intake import take_deliveries
+from app.participants.messages import Delivery, Enrolment, Opening
+from app.participants.records import plan_of, require_participant
+from app.participants.simulation import SCREEN, guesser, perfect_trial
+from app.participants.texts import consent_version, text_html
+from app.runs.observations import Observation, store_observations, trial
+from app.runs.plan import plan_from
+from app.runs.queue import find_run, queue_runs
+from app.runs.tables import runs
+from app.studies.stimuli import stored_stimuli
+from app.studies.study import Study
+
+STUDY = "/studies/polygons"
+PAGES = [
+    *("/", "/account", "/docs", "/openapi.json", "/healthz", "/s/polygons", "/studies/new", STUDY),
+    *(f"{STUDY}/{tail}" for tail in ("stimuli", "participants", "participants/1", "payments", "runs", "runs/1")),
+    *(f"{STUDY}/{tail}" for tail in ("data", "edit", "study.toml", "results", "results/comparison", "results/images")),
+    *(f"{STUDY}/results/{tail}" for tail in ("stimuli/{image}", "charts/accuracy.json", "charts/accuracy.csv")),
+    *("/images/{image}.png", "/api/v1/studies", "/api/v1/runs", "/api/v1/observers?study=polygons"),
+    *(f"/api/v1/trials?{query}" for query in ("study=polygons", "observer=p002", "kind=network", "condition=rot1")),
+    "/api/v1/estimates?study=polygons&observer=humans",
+]
+DOWNLOADS = [
+    *(f"{STUDY}/data/{name}" for name in FORMATS),
+    f"{STUDY}/participants.csv",
+    *(f"{STUDY}/results/charts/accuracy.{kind}" for kind in ("svg", "pdf", "png")),
+]
+COMMANDS = [
+    "--help",
+    "study list",
+    "user list",
+    "stimuli polygons --out images",
+    "export polygons --out trials.csv",
+    "analyse trials.csv --baseline base",
+    "simulate polygons -n 2",
+    "backup backup.db",
+]
+RECORD = {
+    "outcome": "Simulated",
+    "weights": {"source": "none", "sha256": ""},
+    "versions": {"torch": "none"},
+    "precision": "none",
+    "device_name": "none",
+    "ridge": 0,
+}
+
+
+class Timing(NamedTuple):
+    first_ms: float
+    # The median of later requests, where there were any.
+    ms: float
+    peak_mb: float
+
+
+def add_people(site: Site, study: Study, wanted_trials: int) -> None:
+    """Simulated answers, stored as real participants' are so that every page has work to do."""
+    joining = Enrolment.model_validate(
+        {"consent_version": consent_version(text_html(study.definition, "consent")), "screen": SCREEN}
+    )
+    stored = 0
+    while stored < wanted_trials:
+        secret, choose = f"person {stored}", guesser(0.6, {"shear2": 0.4}, str(stored))
+        with site.database.write() as connection:
+            enrolment.enrol(connection, study.name, secret, joining, logged_in=False)
+            participant = require_participant(connection, secret)
+            enrolment.open_tab(connection, participant, Opening(tab="tab"))
+            plan = plan_of(connection, participant)
+            buttons = [plan.buttons.index(each.expected) for each in plan.course.training[0]]
+            buttons += [choose("test", each, plan.buttons) for block in plan.course.test for each in block]
+            answers = [perfect_trial(study, position, button) for position, button in enumerate(buttons, 1)]
+            take_deliveries(connection, [(secret, Delivery.model_validate({"tab": "tab", "trials": answers}))])
+        stored += len(answers)
+
+
+def add_networks(site: Site, study: Study) -> str:
+    """Two networks of three seeds that answer at random. Gives one image's hash."""
+    for network in ("vgg16", "resnet18"):
+        for run_id in queue_runs(
+            site.settings,
+            site.database,
+            study,
+            plan_from({"network": network, "seeds": 3, "task": "participant"}),
+            by="",
+        ):
+            with site.database.write() as connection:
+                run, guess = find_run(connection, run_id), random.Random(run_id)
+                test = [each for each in stored_stimuli(connection, study.id) if each.phase == "test"]
+                answers = [trial(each, guess.choice([each.expected, *study.categories])) for each in test]
+                store_observations(connection, study, run, [Observation(f"{run.label} seed {run.seed}", answers)])
+                ended = {
+                    "status": "done",
+                    "started_at": now(),
+                    "finished_at": now(),
+                    "record": RECORD,
+                }
+                connection.execute(runs.update().where(runs.c.id == run_id).values(ended))
+    return test[0].hash
+
+
+@contextmanager
+def peak_memory(pid: int) -> Iterator[list[float]]:
+    """Samples of the process's resident megabytes."""
+    samples, over = [0.0], threading.Event()
+
+    def sample() -> None:
+        with suppress(psutil.Error):
+            while not over.wait(0.01 if len(samples) > 1 else 0):
+                samples.append(psutil.Process(pid).memory_info().rss / 1e6)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    yield samples
+    over.set()
+    sampler.join()
+
+
+def time_request(client: httpx2.Client, pid: int, path: str, repeats: int) -> Timing:
+    times_s: list[float] = []
+    with peak_memory(pid) as samples:
+        for _ in range(1 + repeats):
+            with timed(times_s), client.stream("GET", path) as response:
+                for _ in response.raise_for_status().iter_raw():
+                    pass
+    return Timing(1000 * times_s[0], 1000 * statistics.median(times_s[1:] or times_s), max(samples))
+
+
+def time_command(site: Site, command: str, folder: str, **env: str) -> Timing:
+    times_s: list[float] = []
+    with timed(times_s):
+        process = subprocess.Popen(
+            [*EYETOEYE, *command.split()], env=site.env | env, cwd=folder, stdout=subprocess.DEVNULL
+        )
+        with peak_memory(process.pid) as samples:
+            if process.wait():
+                raise RuntimeError(f"`eyetoeye {command}` failed.")
+    return Timing(1000 * times_s[0], 1000 * times_s[0], max(samples))
+
+
+def measure(site: Site, wanted_trials: int, parts: list[str]) -> Iterator[tuple[str, str, Timing]]:
+    study = site.open_study()
+    add_people(site, study, wanted_trials)
+    image = add_networks(site, study)
+    with site.database.read() as connection:
+        print(f"\n{connection.scalar(sa.select(sa.func.count()).select_from(trials)):,} simulated trials")
+    headers = {"Authorization": f"Bearer {site.token()}"}
+    times_s: list[float] = []
+    with timed(times_s):
+        server = site.serve()
+        client = httpx2.Client(base_url=site.url, headers=headers, timeout=900)
+        client.get("/healthz")
+    yield "start", "server ready", Timing(1000 * times_s[0], 1000 * times_s[0], 0)
+    # A large study is analysed in the background. Its results pages are timed once they have results to show.
+    started_s = time.perf_counter()
+    with peak_memory(server.pid) as samples:
+        while client.get(f"{STUDY}/results/charts/accuracy.csv").status_code == 404:
+            time.sleep(0.2)
+    took_ms = 1000 * (time.perf_counter() - started_s)
+    yield "analysis", "first analysis", Timing(took_ms, took_ms, max(samples))
+    for path in PAGES if "pages" in parts else ():
+        yield "page", path, time_request(client, server.pid, path.format(image=image), 3)
+    for path in DOWNLOADS if "downloads" in parts else ():
+        yield "download", path, time_request(client, server.pid, path, 0)
+    if "commands" in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            for command in COMMANDS:
+                yield "command", f"eyetoeye {command}", time_command(site, command, folder)
+            empty = {"EYETOEYE_DATA_DIR": str(Path(folder) / "restored"), "EYETOEYE_DATABASE_URL": ""}
+            yield "command", "eyetoeye restore backup.db", time_command(site, "restore backup.db", folder, **empty)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, nargs="+", default=[3000, 100_000, 1_000_000])
+    parts = ["pages", "downloads", "commands"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+    figures: dict[str, float] = {}
+    for size in options.trials:
+        with new_site() as site:
+            for kind, name, timing in measure(site, size, options.parts):
+                print(
+                    f"{name:<62}first {timing.first_ms:>8.0f} ms  then {timing.ms:>8.0f} ms  {timing.peak_mb:>6.0f} MB",
+                    flush=True,
+                )
+                for key, value in (
+                    (f"slowest_{kind}_ms_{size}", timing.ms),
+                    (f"peak_{kind}_mb_{size}", timing.peak_mb),
+                ):
+                    figures[key] = max(figures.get(key, 0), round(value))
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
