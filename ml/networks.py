@@ -111,7 +111,7 @@ class Network(nn.Module):
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """Channels last, in and out. Grey becomes three channels here."""
-        return (pixels - self.mean).div_(self.sd)
+        return ((255 - pixels if self.recipe.invert else pixels) - self.mean).div_(self.sd)
 
     def embed(self, batch: Tensor) -> Tensor:
         return self._run_backbone(batch, {}).flatten(1).float()

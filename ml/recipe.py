@@ -46,6 +46,8 @@ class Recipe:
     validation_images_per_category: int = 50
     # False gives a pretrained network the images at their own size, unless its architecture insists on another.
     resize: bool = True
+    # Swap black and white, so that a drawing is bright ink on a zero background, as MNIST's digits are.
+    invert: bool = False
     # "package.module:function", which builds the network; `network` is then only a label. This runs code, so it must
     # never come from the web.
     factory: str | None = None

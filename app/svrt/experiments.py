@@ -53,6 +53,8 @@ def paper_plan(network: str, scale: Scale) -> NetworkPlan:
         network=network,
         label=run_label(network, scale),
         weights="scratch",
+        # The paper does not say. Caffe's LeNet removes no mean, and was made for ink on a zero background.
+        invert=network == "caffe_lenet",
         learning_rate=1e-3,
         weight_decay=weight_decay,
         batch_size=batch_size,
