@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import connect, named_study
+from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
 
 
@@ -25,8 +25,6 @@ def simulate(
 ) -> None:
     """Rehearse a study with simulated participants, through the HTTP interface that browsers use."""
     import httpx2
-    from rich.console import Console
-    from rich.progress import track
 
     from app.participants.enrolment import remove_rehearsals
     from app.participants.simulation import Visitor, guesser, private_server, simulation_pass
@@ -39,6 +37,8 @@ def simulate(
             removed = remove_rehearsals(connection, found, "simulated")
         print(f"Removed {counted(removed, 'simulated participant')}.")
         return
+    if not found.has_stimuli:
+        raise RefusedError("This study has no images, so nobody can take it.")
     if not found.latest:
         raise RefusedError(f"Only the latest version takes participants. Name it as {found.name}.")
     chance = _chance("--accuracy", accuracy)
@@ -48,14 +48,15 @@ def simulate(
         raise RefusedError(f"--condition: {unknown[0]!r} is not one of {', '.join(found.conditions)}.")
 
     outcomes: Counter[str] = Counter()
-    progress = Console(stderr=True)
     try:
         with (
             nullcontext(url) if url else private_server(settings, database) as base_url,
             simulation_pass(database, found) as secret,
             httpx2.Client(base_url=base_url, timeout=60, trust_env=bool(url)) as client,
+            progress_bar() as show,
         ):
-            for number in track(range(participants), "Simulating", console=progress, disable=not progress.is_terminal):
+            for number in range(participants):
+                show("Simulating", number, participants)
                 visitor = Visitor(client, database, found)
                 visitor.enrol(simulation_pass=secret)
                 outcomes[visitor.play(guesser(chance, in_conditions, f"{seed}:{number}"))["outcome"]] += 1

@@ -124,6 +124,10 @@ def _code_or_link(text: str) -> str:
 Exit = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000), AfterValidator(_code_or_link)]
 
 
+# These reach the browser before any trial.
+UNPAID_EXITS = ("declined", "unsuitable", "withdrew")
+
+
 class Exits(Section):
     finished: Exit = ""
     """The completion code or link for those who finish. In a link, {id} becomes the person's id."""
@@ -138,7 +142,7 @@ class Exits(Section):
 
     @model_validator(mode="after")
     def paid_exits_stay_secret(self) -> Self:
-        for name in ("declined", "unsuitable", "withdrew"):
+        for name in UNPAID_EXITS:
             if getattr(self, name) and getattr(self, name) in (self.finished, self.criterion):
                 raise ValueError(f"{name} needs a code of its own, or anyone could get the paid one without a trial")
         return self

@@ -20,7 +20,7 @@ from app.participants.monitor import DROPPED_OUT_AFTER, stage_counts
 from app.participants.protocol import Progress
 from app.participants.records import Participant, find_participant, log_browser_events, log_event
 from app.participants.recruiters import Arrival, id_hash, read_arrival
-from app.participants.tables import consents, departures, participants, recruits, simulation_passes
+from app.participants.tables import consents, departures, participants, recruits, simulation_passes, stray_submissions
 from app.participants.texts import consent_version, text_html
 from app.studies.changes import lock_study
 from app.studies.study import Study, find_study, study_by_id
@@ -46,6 +46,8 @@ class Admission(NamedTuple):
 
 def admit(connection: sa.Connection, study: Study, parameters: Mapping[str, str], *, logged_in: bool) -> Admission:
     """As what a newcomer with this link would be enrolled. It changes nothing."""
+    if not study.has_stimuli:
+        raise NotFoundError("This study has no images, so nobody can take it.")
     if (phase := parameters.get("preview")) is not None:
         if not logged_in:
             raise NotLoggedInError("Log in to preview the study.")
@@ -82,7 +84,7 @@ def enrol(connection: sa.Connection, name: str, secret: str, request: Enrolment,
     else:
         admission = _admit_simulated(connection, study, request.simulation_pass)
     consent = text_html(study.definition, "consent")
-    if request.consent_version != consent_version(consent):
+    if request.consent_version != consent_version(consent) or request.preview != (admission.source == "preview"):
         raise ConflictError(words.changed)
     recruiter_id, submission_id, _ = admission.arrival
     if recruiter_id and _has_taken_part(connection, id_hash(study, recruiter_id)):
@@ -168,7 +170,7 @@ def _emptiest_cell(connection: sa.Connection, study: Study, source: str) -> int:
     return min(range(len(study.categories)), key=lambda cell: filled.get(cell, 0))
 
 
-def open_tab(connection: sa.Connection, participant: Participant, request: Opening) -> Study:
+def open_tab(connection: sa.Connection, participant: Participant, request: Opening) -> None:
     """Make this the one tab that may write."""
     if participant.tab not in (None, request.tab):
         gap = duration((now() - participant.seen_at).total_seconds())
@@ -177,7 +179,6 @@ def open_tab(connection: sa.Connection, participant: Participant, request: Openi
     connection.execute(_update(participant.id, tab=request.tab, seen_at=now()))
     study = study_by_id(connection, participant.study_id)
     _note_submission(connection, study, participant.id, request.query)
-    return study
 
 
 def _note_submission(connection: sa.Connection, study: Study, participant_id: int, query: str) -> None:
@@ -225,17 +226,14 @@ def erase(connection: sa.Connection, participant: Participant, outcome: str) -> 
         hashed_id = connection.scalar(sa.select(recruits.c.id_hash).where(recruits.c.id == participant.id))
         # An anonymous browser that the experimenter deletes, most often their own, may start afresh.
         secret = participant.secret_hash if hashed_id or outcome == "withdrew" else None
+        connection.execute(stray_submissions.delete().where(stray_submissions.c.id_hash == hashed_id))
         trace = {"number": participant.number, "secret_hash": secret, "id_hash": hashed_id}
         connection.execute(departures.insert().values(study_id=participant.study_id, outcome=outcome, **trace))
     connection.execute(observers.delete().where(observers.c.id == participant.id))
 
 
-def study_left(connection: sa.Connection, secret: str) -> Study | None:
-    """The study from which this browser's data were deleted."""
-    study_id = connection.scalar(
-        sa.select(departures.c.study_id).where(departures.c.secret_hash == secret_hash(secret))
-    )
-    return study_by_id(connection, study_id) if study_id else None
+def was_erased(connection: sa.Connection, secret: str) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(departures.c.secret_hash == secret_hash(secret)))))
 
 
 def remove_rehearsals(connection: sa.Connection, study: Study, source: str) -> int:

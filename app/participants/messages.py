@@ -36,7 +36,9 @@ class Screen(Message):
 class Enrolment(Message):
     # The query of the link that they came by.
     query: Query = ""
+    # What their page told them. The study may have changed since.
     consent_version: Key
+    preview: bool = False
     screen: Screen
     simulation_pass: Line | None = None
 

@@ -39,6 +39,10 @@ class Person(NamedTuple):
     done: float
     signs: list[str]
 
+    @property
+    def silent_s(self) -> float | None:
+        return (now() - self.row.seen_at).total_seconds() if self.row.seen_at else None
+
 
 def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
     """How many real participants have reached each stage, in order."""
@@ -126,7 +130,7 @@ def _described(
     connection: sa.Connection, study: Study, rows: Sequence[Participant], qualities: dict[int, Quality]
 ) -> list[Person]:
     training = study.definition.protocol.training
-    test_trials = _tally(connection, stimuli.c.phase, stimuli.c.study_id == study.id)["test"]
+    test_trials = _tally(connection, stimuli.c.phase, stimuli.c.study_id == study.id).get("test", 0)
     people = []
     for row in rows:
         quality = qualities.get(row.id, Quality())

@@ -127,7 +127,7 @@ def _person_page(request: Request, study: Study, database: Database, observer_id
 def _blocks(observer_id: int) -> sa.Executable:
     return (
         sa.select(
-            trials.c["phase", "block"],
+            *trials.c["phase", "block"],
             sa.func.count().label("trials"),
             sa.func.count().filter(trials.c.correct).label("correct"),
             sa.func.avg(trials.c.rt_ms).label("rt_ms"),

@@ -12,6 +12,7 @@ from starlette.datastructures import QueryParams
 
 from app.errors import NotFoundError, NotLoggedInError, field_problems
 from app.participants import enrolment, steps
+from app.participants.definition import UNPAID_EXITS
 from app.participants.messages import MAX_POSITION, Answers, Delivery, Enrolment, Opening, Refusal
 from app.participants.records import find_participant, require_participant
 from app.participants.recruiters import exit_for, id_parameter
@@ -70,12 +71,11 @@ def next_step(secret: Secret, database: Db) -> dict[str, Any]:
 
 @router.post("/p/open")
 def open_tab(opening: Opening, secret: Secret, database: Db) -> dict[str, Any]:
-    """Gives the ending of someone whose data have been deleted, and otherwise none."""
     with database.write() as connection:
-        if not find_participant(connection, secret) and (study := enrolment.study_left(connection, secret)):
-            return {"ending": steps.withdrawn_step(study)}
+        if not find_participant(connection, secret) and enrolment.was_erased(connection, secret):
+            return {"erased": True}
         enrolment.open_tab(connection, require_participant(connection, secret, lock=True), opening)
-    return {"ending": None}
+    return {"erased": False}
 
 
 @router.post("/p/answers")
@@ -85,13 +85,12 @@ def answer(given: Answers, secret: Secret, database: Db) -> dict[str, Any]:
     return {}
 
 
-@router.post("/s/{name}/withdraw")
-def withdraw(name: str, secret: Secret, database: Db) -> dict[str, Any]:
+@router.post("/p/withdraw")
+def withdraw(secret: Secret, database: Db) -> dict[str, Any]:
     with database.write() as connection:
-        study = find_study(connection, name)
         if participant := find_participant(connection, secret, lock=True):
             enrolment.erase(connection, participant, "withdrew")
-    return steps.withdrawn_step(study)
+    return {}
 
 
 @router.post("/s/{name}/enrol")
@@ -151,5 +150,5 @@ def _setup(study: Study, request: Request, admission: enrolment.Admission | None
         "jump": admission.phase if admission and "preview" in request.query_params else None,
         "words": study.definition.text.words.model_dump(),
         "device": study.definition.device.model_dump(),
-        "exits": {each: exit_for(recruitment, each, recruiter_id) for each in ("declined", "unsuitable") if admission},
+        "exits": {each: exit_for(recruitment, each, recruiter_id) for each in UNPAID_EXITS},
     }

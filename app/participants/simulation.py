@@ -57,14 +57,14 @@ class Visitor:
             raise RefusedError(f"The server answered {path} with {response.status_code}: {response.text[:300]}")
         return response
 
-    def enrolment(self, **more: str) -> dict[str, Any]:
+    def enrolment(self, **more: Any) -> dict[str, Any]:
         return {
             "consent_version": consent_version(text_html(self.study.definition, "consent")),
             "screen": SCREEN,
             **more,
         }
 
-    def enrol(self, **more: str) -> None:
+    def enrol(self, **more: Any) -> None:
         self.ask(f"/s/{self.study.name}/enrol", self.enrolment(**more))
         self.ask("/p/open", {"tab": self.tab})
 

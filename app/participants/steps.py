@@ -10,7 +10,7 @@ from app.participants.records import Participant, plan_of, progress_of, recruite
 from app.participants.recruiters import exit_for
 from app.participants.texts import text_html
 from app.studies.stimuli import leading_pngs
-from app.studies.study import Study, study_by_id
+from app.studies.study import study_by_id
 
 # A whole block of drawings, or a few photographs.
 IMAGE_BYTES_PER_REQUEST = 1_000_000
@@ -51,11 +51,6 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
             for position, stimulus in enumerate(stimuli[done:], participant.answered + 1)
         ],
     }
-
-
-def withdrawn_step(study: Study) -> dict[str, Any]:
-    way_out = exit_for(study.definition.recruitment, "withdrew", None)
-    return {"kind": "ending", "outcome": "withdrew", "html": "", **way_out}
 
 
 def images_from(connection: sa.Connection, participant: Participant, position: int) -> list[bytes]:

@@ -116,7 +116,7 @@ def _changed(connection: sa.Connection, study: Study, by: str, change: str) -> N
 
 def recruited(connection: sa.Connection, study: Study) -> Sequence[sa.Row[Any]]:
     query = (
-        sa.select(recruits, observers.c.name, participants.c["outcome", "answered", "submission_status"])
+        sa.select(recruits, observers.c.name, *participants.c["outcome", "answered", "submission_status"])
         .select_from(recruits.join(participants).join(observers))
         .where(participants.c.study_id == study.id)
         .order_by(recruits.c.id)

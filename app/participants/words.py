@@ -119,7 +119,7 @@ class Words(Section):
     )
     """Shown when an id comes a second time, from another browser."""
     changed: Phrase = "The study has changed since this page was loaded. Please read it again."
-    """Shown when the consent text is edited while someone reads it."""
+    """Shown when the consent text or the status changes while someone reads it."""
     failed: Phrase = "Something went wrong. The answers that the server has received are safe."
     """Shown on an unexpected fault."""
     saved: Phrase = "All your answers have been saved."

@@ -15,6 +15,7 @@ const server = new Server();
 const store = openStore();
 const outbox = new Outbox(server, store, tab, fail);
 const runner = new Runner(server, outbox, store, new Frames(() => new Promise(requestAnimationFrame)));
+const withdrawn = { outcome: "withdrew", html: "", ...setup.exits.withdrew };
 const loading = () => pages.show("loading", paragraph(say("loading")));
 
 function openStore() {
@@ -76,6 +77,11 @@ function turnAway(outcome, word, ...more) {
 
 /** Whether the visitor is now enrolled. */
 async function join() {
+  if (setup.preview && store.area === "localStorage") {
+    // A secret that the server does not know. Kept, it would tie this browser to a preview for good.
+    store.set("secret", null);
+    return location.reload();
+  }
   if (setup.refusal) return showLast("refused", paragraph(setup.refusal));
   const touchOnly = !matchMedia("(any-pointer: fine)").matches && navigator.maxTouchPoints > 0;
   const tooSmall = innerWidth < setup.device.min_width_px || innerHeight < setup.device.min_height_px;
@@ -100,7 +106,8 @@ async function join() {
     webdriver: Boolean(navigator.webdriver),
   };
   try {
-    await server.ask(`/s/${setup.study}/enrol`, { query, consent_version: setup.consent_version, screen: details });
+    const { consent_version, preview } = setup;
+    await server.ask(`/s/${setup.study}/enrol`, { query, consent_version, preview, screen: details });
     return true;
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
@@ -123,7 +130,7 @@ async function visit() {
   server.secret ||= store.get("secret") ?? "";
   const opened = (await claim()) ?? ((await join()) && (await claim()));
   if (!opened) return;
-  if (opened.ending) return end(opened.ending);
+  if (opened.erased) return end(withdrawn);
   store.watch("tab", () => outbox.open && store.get("tab") !== tab && replaced());
   outbox.resume();
   runner.shownEarlier = store.get("shown") ?? 0;
@@ -156,7 +163,7 @@ byId("withdraw").onclick = () => /** @type {HTMLDialogElement} */ (byId("withdra
 byId("erase").onclick = () => {
   outbox.close();
   showLast("withdrawing", paragraph(say("loading")));
-  server.ask(`/s/${setup.study}/withdraw`, {}).then(end);
+  server.ask("/p/withdraw", {}).then(() => end(withdrawn));
 };
 // The experimenter's link differs from the open page only in its fragment, which by itself loads nothing.
 addEventListener("hashchange", () => location.hash.startsWith("#resume=") && location.reload());

@@ -4,11 +4,27 @@ Both look the right answers up in the database, since the server does not give t
 """
 
 import sqlalchemy as sa
+from playwright.sync_api import expect
 
+from app.database.schema import metadata
 from app.database.tables import observers, trials
 from app.participants.records import plan_of, require_participant
 from app.participants.simulation import Visitor
+from app.participants.tables import events
 
+# The limit only ends a hung test.
+expect.set_options(timeout=120_000)
+
+PROLIFIC = {
+    "platform": "prolific",
+    "exits": {
+        "finished": "DONE1",
+        "criterion": "TRIED2",
+        "declined": "NO3",
+        "unsuitable": "SMALL4",
+        "withdrew": "GONE5",
+    },
+}
 LAST_PAGES = ("finished", "criterion", "withdrew", "declined", "unsuitable", "refused", "other_tab", "failed")
 
 # The name of the text page that is up, or "choices" when an answer is wanted.
@@ -25,6 +41,14 @@ REMEMBERED = """name => {
 }"""
 
 
+def prolific_id(number):
+    return f"5f8d3a1b2c4e6f7a8b9c{number:04x}"
+
+
+def prolific_query(number):
+    return f"PROLIFIC_PID={prolific_id(number)}&STUDY_ID={'a' * 24}&SESSION_ID=b{number:023x}"
+
+
 def always(phase, stimulus):
     return True
 
@@ -33,13 +57,13 @@ def never(phase, stimulus):
     return False
 
 
-def play_over_http(client, database, study, right=always, *, query="", trials=None):
+def play_over_http(client, database, study, right=always, *, query="", trials=None, preview=False):
     """Enrol with `client` and answer to the end, or answer `trials` of them. Gives the `Visitor`.
 
     `right(phase, stimulus)` says whether to answer correctly, or gives the category to answer with.
     """
     visitor = Visitor(client, database, study)
-    visitor.enrol(query=query)
+    visitor.enrol(query=query, preview=preview)
     visitor.play(chooser(right), limit=trials)
     return visitor
 
@@ -146,3 +170,16 @@ def stored_trials(database, name="p001"):
 def exclusions(database):
     with database.read() as connection:
         return {row.name: row.exclusion for row in connection.execute(sa.select(observers))}
+
+
+def all_rows(database, table):
+    with database.read() as connection:
+        return connection.execute(sa.select(table).order_by(*table.primary_key)).all()
+
+
+def event_kinds(database):
+    return [row.kind for row in all_rows(database, events)]
+
+
+def everything_stored(database):
+    return {table.name: all_rows(database, table) for table in metadata.sorted_tables}

@@ -11,9 +11,8 @@ from playwright.sync_api import expect
 
 from app.studies.stimuli import stored_png
 from ml.stimuli.pixels import from_png, pixel_hash
-from tests.participants.play import Player, exclusions, never, play_in_browser, stored_trials
+from tests.participants.play import PROLIFIC, Player, exclusions, never, play_in_browser, stored_trials
 
-PROLIFIC = {"platform": "prolific", "exits": {"finished": "DONE1", "criterion": "TRIED2"}}
 PERSON = "PROLIFIC_PID=5f8d3a1b2c4e6f7a8b9c0d1e"
 
 

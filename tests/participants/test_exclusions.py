@@ -1,0 +1,132 @@
+"""Exclusions, flags and the monitor."""
+
+import csv
+import io
+from datetime import timedelta
+
+import pytest
+
+from app.database.schema import now
+from app.database.tables import observers, trials
+from app.participants.monitor import list_people, unfinished_counts
+from app.participants.simulation import SCREEN, Visitor
+from app.participants.tables import participants
+from tests.participants.play import all_rows, always, chooser, exclusions, never, play_over_http, stored_trials
+
+
+def play_with(client, database, study, *, fault, on_trials):
+    visitor = play_over_http(client, database, study, trials=0)
+    plain = visitor.trial
+    visitor.trial = lambda position, button: plain(position, button) | (fault if position <= on_trials else {})
+    visitor.play(chooser(always))
+
+
+def add_observer(database, study, **values):
+    with database.write() as connection:
+        row = observers.insert().values(study_id=study.id, group="humans", **values)
+        return connection.execute(row.returning(observers.c.id)).scalar_one()
+
+
+@pytest.mark.parametrize(
+    ("rule", "fault", "reason"),
+    [
+        ("max_fast_share", {"rt_ms": 99}, "too fast"),
+        ("max_mistimed_share", {"onset_ms": 0, "offset_ms": 76}, "exposure"),
+        ("max_mistimed_share", {"visible": False}, "exposure"),
+    ],
+)
+def test_a_rule_applies_just_past_its_limit_and_can_be_lifted(client, database, add_study, rule, fault, reason):
+    study = add_study(exclusions={rule: 0.25})
+    for faulty in (7, 8):
+        play_with(client, database, study, fault=fault, on_trials=faulty)
+    assert exclusions(database) == {"p001": None, "p002": reason}
+    add_study()
+    assert exclusions(database) == {"p001": None, "p002": None}
+    assert len(all_rows(database, trials)) == 56
+
+
+def test_a_rule_added_later_reaches_people_and_their_matched_learners(client, database, add_study):
+    study = add_study()
+    visitor = play_over_http(client, database, study)
+    hidden = [{"key": f"e{n}", "kind": "hidden", "answered": 3, "ago_ms": 0} for n in range(2)]
+    visitor.ask("/p/trials", {"tab": visitor.tab, "events": hidden})
+    add_observer(
+        database, study, name="m", kind="network", source="trained", matched_to_id=all_rows(database, observers)[0].id
+    )
+    play_over_http(client, database, study, never)
+    play_over_http(client, database, study, trials=10)
+    add_study(exclusions={"max_times_hidden": 2})
+    assert exclusions(database) == {"p001": None, "m": None, "p002": "criterion", "p003": "unfinished"}
+    add_study(exclusions={"max_times_hidden": 1, "criterion": False})
+    assert exclusions(database) == {"p001": "hidden tab", "m": "hidden tab", "p002": None, "p003": "unfinished"}
+
+
+def test_automation_is_flagged_and_erring_like_a_network_is_not(client, database, add_study):
+    slow = {"fixation_ms": 10_000}
+    study = add_study(protocol=slow)
+    play_over_http(client, database, study, lambda _, stimulus: not stimulus.condition.startswith("rot"))
+    play_with(client, database, study, fault={"input": "script"}, on_trials=1)
+    robot = Visitor(client, database, study)
+    robot.enrol(screen=SCREEN | {"webdriver": True})
+    with database.write() as connection:
+        took_an_hour = participants.update().values(consented_at=now() - timedelta(hours=1))
+        connection.execute(took_an_hour)
+    play_over_http(client, database, study)
+    with database.read() as connection:
+        signs = [person.signs for person in list_people(connection, study, "collected")][::-1]
+    assert signs == [[], ["scripted input"], ["automated browser"], ["impossibly quick"]]
+    assert "automation" not in exclusions(database).values()
+    add_study(protocol=slow, exclusions={"automation": True})
+    assert exclusions(database) == {"p001": None, "p002": "automation", "p003": "unfinished", "p004": "automation"}
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_excluding_by_hand_keeps_the_data_and_deleting_does_not(client, dashboard, database, add_study, imported):
+    study = add_study()
+    if imported:
+        add_observer(database, study, name="p001", kind="human", source="imported")
+    else:
+        play_over_http(client, database, study)
+    path, held = f"{study.path}/participants/{all_rows(database, observers)[0].id}", stored_trials(database)
+    assert dashboard.post(f"{path}/exclude", data={"reason": " "}).status_code == 422
+    assert "&lt;b&gt;Asleep" in dashboard.post(f"{path}/exclude", data={"reason": "<b>Asleep"}).text
+    add_study(exclusions={"fast_rt_ms": 50})
+    assert exclusions(database)["p001"].startswith("by hand") and stored_trials(database) == held
+    assert (
+        "excluded: by hand"
+        in dashboard.get(f"{study.path}/participants?source={'imported' if imported else 'collected'}").text
+    )
+    dashboard.post(f"{path}/include")
+    assert exclusions(database) == {"p001": None}
+    dashboard.post(f"{path}/delete")
+    assert exclusions(database) == {} and not all_rows(database, trials)
+    assert dashboard.get(path).status_code == 404
+
+
+def test_the_monitor_says_who_is_where(client, dashboard, database, study):
+    for answered in (0, 3, 9, 19):
+        play_over_http(client, database, study, trials=answered)
+    with database.write() as connection:
+        long_ago = participants.update().values(seen_at=now() - timedelta(hours=1))
+        connection.execute(long_ago.where(participants.c.number == 2))
+    with database.read() as connection:
+        assert unfinished_counts(connection, study) == (
+            {"Before the first trial": 1, "Test block 1": 1, "Test block 2": 1},
+            {"Training block 1": 1},
+        )
+    assert dashboard.get(f"{study.path}/participants").text.count(">dropped out<") == 1
+
+
+def test_the_list_of_participants_keeps_text_as_text(client, dashboard, database, add_study):
+    study = add_study(questions=[{"name": "note", "prompt": "Anything?", "kind": "text"}])
+    assert dashboard.get(f"{study.path}/participants.csv").text.startswith("observer,outcome")
+    for note in ("=1+1", "Всё хорошо"):
+        play_over_http(client, database, study, trials=0).ask("/p/answers", {"answers": {"note": note}})
+    play_over_http(client, database, study)
+    rows = list(csv.DictReader(io.StringIO(dashboard.get(f"{study.path}/participants.csv").text)))
+    assert [row["answer_note"] for row in rows[:2]] == ["'=1+1", "Всё хорошо"]
+    assert (rows[2]["outcome"], rows[2]["test_correct"], rows[2]["training_blocks_to_criterion"]) == (
+        "finished",
+        "20",
+        "1",
+    )
