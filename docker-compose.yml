@@ -4,6 +4,8 @@ name: eyetoeye
 x-eyetoeye: &eyetoeye
   build: .
   init: true
+  # A run that names a weights file goes only to workers with the host name that queued it.
+  hostname: eyetoeye
   restart: unless-stopped
   environment:
     EYETOEYE_DATABASE_URL: postgresql://eyetoeye@database/eyetoeye

@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from app.accounts import pages as account_pages
 from app.api import reference
 from app.api import routes as api
+from app.audit import pages as audit_pages
 from app.dashboard import routes as dashboard
 from app.database.connection import Database
 from app.database.group_commit import GroupCommit
@@ -60,6 +61,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     for pages in (
         upload_pages,
         dashboard,
+        audit_pages,
         participant_pages,
         result_pages,
         replication_pages,
