@@ -6,6 +6,7 @@ import typer
 
 from app.cli import replicate, serve, study, user
 from app.cli.analyse import analyse
+from app.cli.audit import audit
 from app.cli.backup import backup, restore
 from app.cli.export import export
 from app.cli.simulate import simulate
@@ -20,7 +21,8 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (serve.demo, serve.serve, serve.worker, train, simulate, stimuli, analyse, export, backup, restore):
+SERVING = (serve.demo, serve.serve, serve.worker)
+for command in (*SERVING, train, simulate, stimuli, audit, analyse, export, backup, restore):
     cli.command()(command)
 cli.add_typer(replicate.commands, name="replicate")
 cli.add_typer(study.commands, name="study")

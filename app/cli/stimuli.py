@@ -10,7 +10,7 @@ from ml.errors import RefusedError
 
 
 def stimuli(
-    name: Annotated[str, typer.Argument(metavar="SET", help="The stimulus set, such as polygons.")],
+    name: Annotated[str, typer.Argument(metavar="SET", help="The stimulus set, such as polygons or svrt-1.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     per_category: Annotated[
         int, typer.Option(metavar="N", min=1, max=1_000_000, help="Images per category and condition.")
@@ -24,6 +24,7 @@ def stimuli(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same images.")] = 0,
     jitter: Annotated[bool, typer.Option(help="Place and scale each shape at random.")] = True,
+    variant: Annotated[str | None, typer.Option(help="For SVRT: original, identical or repaired.")] = None,
 ) -> None:
     """Write a stimulus set's images as PNG files, with manifest.csv (file, category, condition)."""
     from rich.console import Console
@@ -32,7 +33,7 @@ def stimuli(
     from ml.stimuli.catalogue import open_set
     from ml.stimuli.pixels import to_png
 
-    images = open_set(name, seed=seed, size_px=size, jitter=jitter)
+    images = open_set(name, seed=seed, size_px=size, jitter=jitter, **({"variant": variant} if variant else {}))
     conditions = list(dict.fromkeys(condition or images.conditions[:1]))
     for wanted in conditions:
         if wanted not in images.conditions:

@@ -11,7 +11,9 @@ from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from ml.errors import RefusedError
 
 if TYPE_CHECKING:
+    from app.database.connection import Database
     from app.studies.definition import Definition
+    from app.studies.study import Study
     from app.uploads.image_sets import ImageSet, Report
 
 commands = typer.Typer(help="Create, check and add studies.", no_args_is_help=True)
@@ -117,7 +119,8 @@ def show(study: Ref) -> None:
     """Print a study's file, with every default filled in."""
     from app.studies.definition import to_toml
 
-    print(to_toml(named_study(connect()[1], study).definition), end="")
+    # As bytes, since TOML is UTF-8 whatever the terminal's encoding.
+    typer.echo(to_toml(named_study(connect()[1], study).definition).encode(), nl=False)
 
 
 @commands.command()
@@ -132,12 +135,26 @@ def status(
     from app.studies.changes import lock_study, set_status
     from app.studies.study import find_study
 
-    with connect()[1].write() as connection:
+    _, database = connect()
+    if new_status == "open":
+        _print_audit(database, named_study(database, study))
+    with database.write() as connection:
         lock_study(connection, find_study(connection, study).name)
         if new_status:
             set_status(connection, find_study(connection, study), new_status, by=COMMAND_LINE)
         found = find_study(connection, study)
     print(f"{found.ref}: {found.status}")
+
+
+def _print_audit(database: "Database", study: "Study") -> None:
+    """On standard error, since it is advice and not the command's answer."""
+    from app.audit.service import audit_condition
+
+    if not study.has_stimuli or study.status == "open":
+        return
+    for condition in study.conditions if study.is_battery else (None,):
+        _, said = audit_condition(database, study.definition.stimuli, condition)
+        typer.echo(f"Audit of {condition or study.name}: {said}", err=True)
 
 
 def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
@@ -153,7 +170,7 @@ def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
     with progress_bar() as report, read_from_disk(images, from_fields(fields).stimuli, report) as image_set:
         fields |= starting_fields(image_set)
     # The whole protocol, since that is what people come to edit.
-    return tomli_w.dumps(fields | {"protocol": from_fields(fields).protocol.model_dump(mode="json")})
+    return tomli_w.dumps(fields | {"protocol": from_fields(fields).protocol.model_dump(mode="json", exclude_none=True)})
 
 
 @contextmanager

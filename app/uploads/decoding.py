@@ -5,7 +5,7 @@ import struct
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from ml.errors import RefusedError
 from ml.stimuli.pixels import Pixels
@@ -41,6 +41,14 @@ def fitted_pixels(data: bytes, file_name: str, fitting: Fitting) -> Pixels:
     # Pillow's decoders raise any of these for a damaged file.
     except (OSError, SyntaxError, ValueError, EOFError, TypeError, IndexError, struct.error):
         raise RefusedError(f"{file_name} is damaged, or is not a PNG, JPEG, WebP, GIF, BMP or TIFF image.") from None
+
+
+def original_size_px(data: bytes) -> tuple[int, int]:
+    """Width and height as a viewer shows them, of a file that `fitted_pixels` has accepted."""
+    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+        # A PNG would be decoded whole in the search for a tag. A TIFF's size already allows for it.
+        is_turned = image.format in ("JPEG", "MPO") and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if is_turned else image.size
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -18,7 +18,7 @@ from app.studies.definition import Stimuli
 from app.studies.tables import images
 from app.uploads import tables
 from app.uploads.bundles import Bundle, read_member
-from app.uploads.decoding import Fitting, fitted_pixels
+from app.uploads.decoding import Fitting, fitted_pixels, original_size_px
 from app.uploads.layouts import read_layout, some
 from ml.errors import RefusedError
 from ml.stimuli.pictures import Picture, Pictures, split_pictures
@@ -90,13 +90,13 @@ def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator
     if len(entries) > (most := min(MAX_IMAGES, MAX_STORED_PIXELS // fitting.size_px**2)):
         raise RefusedError(f"There are {len(entries):,} images. At {fitting.size_px} px, the limit is {most:,}.")
 
-    def convert(path: str) -> tuple[str, bytes] | RefusedError:
+    def convert(path: str) -> tuple[str, bytes, tuple[int, int]] | RefusedError:
         try:
-            pixels = fitted_pixels(read_member(bundle, path), path, fitting)
+            pixels = fitted_pixels(data := read_member(bundle, path), path, fitting)
         except RefusedError as error:
             # Without its traceback, which would keep the image in memory.
             return RefusedError(str(error))
-        return pixel_hash(pixels), to_png(pixels)
+        return pixel_hash(pixels), to_png(pixels), original_size_px(data)
 
     pictures: list[Picture] = []
     problems: list[str] = []
@@ -109,7 +109,7 @@ def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator
                 if isinstance(result, RefusedError):
                     problems.append(str(result))
                 else:
-                    pictures.append(Picture(*entry, result[0]))
+                    pictures.append(Picture(*entry, result[0], *result[2]))
                     places[result[0]] = spool.tell(), spool.write(result[1])
             if len(problems) >= MAX_LISTED_PROBLEMS:
                 break

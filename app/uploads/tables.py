@@ -26,6 +26,8 @@ pictures = sa.Table(
     sa.Column("condition", sa.Text, nullable=False),
     sa.Column("split", sa.Text),
     sa.Column("hash", sa.Text, sa.ForeignKey("images.hash"), nullable=False, index=True),
+    sa.Column("width_px", sa.Integer, nullable=False),
+    sa.Column("height_px", sa.Integer, nullable=False),
 )
 
 # One upload of trial files.

@@ -23,6 +23,9 @@ class Picture(NamedTuple):
     split: str | None
     """Either "training" or "test". None where the user has left it to `split_pictures`."""
     hash: str
+    width_px: int = 1
+    height_px: int = 1
+    """Of the file, before it was made square."""
 
 
 def shuffled(pictures: Iterable[Picture], seed: int) -> list[Picture]:

@@ -1,0 +1,98 @@
+"""`eyetoeye audit`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli.common import connect, named_study, progress_bar
+from ml.errors import RefusedError
+
+if TYPE_CHECKING:
+    from app.studies.definition import Stimuli
+    from app.uploads.image_sets import Report
+    from ml.stimuli.interface import StimulusSet
+
+
+def audit(
+    name: Annotated[
+        str,
+        typer.Argument(metavar="SET", help="A generated set such as svrt-6, a folder or zip of images, or a study."),
+    ],
+    variant: Annotated[str | None, typer.Option(help="For SVRT: original, identical or repaired.")] = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="PX", help="Width and height.", show_default="the set's own")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="Decides which images are taken.")] = None,
+    condition: Annotated[
+        list[str] | None,
+        typer.Option(metavar="C", help="Repeat it for several conditions.", show_default="the training condition"),
+    ] = None,
+    images: Annotated[
+        int | None, typer.Option(metavar="N", min=8, max=10_000, help="At most this many.", show_default="2,000")
+    ] = None,
+    shuffle_labels: Annotated[
+        bool, typer.Option("--shuffle-labels", help="A control: with labels shuffled, nothing should be flagged.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one record for each cue.")] = False,
+) -> None:
+    """Try to tell the categories apart by cues that should not matter, such as the amount of ink."""
+    import json
+    from dataclasses import asdict
+    from functools import partial
+
+    from app.audit.service import learned_conditions
+    from app.audit.words import CAVEAT, as_text
+    from ml import audit as auditing
+
+    given = {"variant": variant, "size_px": size, "seed": seed}
+    changes = {field: value for field, value in given.items() if value is not None}
+    with progress_bar() as report, _opened(name, changes, report) as (section, source):
+        audits = [
+            auditing.audit(
+                source,
+                each,
+                section.categories,
+                images=images,
+                shuffle_labels=shuffle_labels,
+                seed=section.seed,
+                on_images=partial(report, f"Auditing {each}"),
+            )
+            for each in dict.fromkeys(condition or learned_conditions(source, section.conditions))
+        ]
+    if as_json:
+        print(json.dumps([asdict(finding) for findings in audits for finding in findings], indent=2))
+    else:
+        print(*map(as_text, audits), "Labels were shuffled." if shuffle_labels else CAVEAT, sep="\n\n")
+
+
+@contextmanager
+def _opened(name: str, changes: dict[str, Any], report: "Report") -> Iterator[tuple["Stimuli", "StimulusSet"]]:
+    from app.errors import NotFoundError
+    from app.studies.definition import OWN_IMAGES, from_fields
+    from app.studies.stimuli import open_generated, open_stimuli
+    from app.uploads.new_studies import read_from_disk
+    from ml.stimuli.catalogue import GENERATED
+
+    def changed(fields: dict[str, Any]) -> "Stimuli":
+        return from_fields({"name": "audit", "title": "Audit", "stimuli": fields | changes}).stimuli
+
+    if name in GENERATED:
+        section = changed({"set": name})
+        yield section, open_generated(section)
+    elif Path(name).exists():
+        section = changed({"set": OWN_IMAGES})
+        with read_from_disk(Path(name), section, report) as image_set:
+            yield section, image_set.open(section)
+    else:
+        _, database = connect()
+        try:
+            section = changed(named_study(database, name).definition.stimuli.model_dump())
+        except NotFoundError:
+            raise RefusedError(
+                f"{name!r} is not a generated set (polygons, line-objects, svrt, svrt-1 to svrt-23), a folder, a zip "
+                "or a study."
+            ) from None
+        yield section, open_stimuli(database, section)
