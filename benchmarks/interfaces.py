@@ -89,8 +89,8 @@ def add_people(site: Site, study: Study, wanted_trials: int) -> None:
             participant = require_participant(connection, secret)
             enrolment.open_tab(connection, participant, Opening(tab="tab"))
             plan = plan_of(connection, participant)
-            buttons = [plan.buttons.index(each.expected) for each in plan.course.training[0]]
-            buttons += [choose("test", each, plan.buttons) for block in plan.course.test for each in block]
+            buttons = [plan.categories.index(each.expected) for each in plan.course.training[0]]
+            buttons += [choose("test", each, plan.buttons("test")) for block in plan.course.test for each in block]
             answers = [perfect_trial(study, position, button) for position, button in enumerate(buttons, 1)]
             take_deliveries(connection, [(secret, Delivery.model_validate({"tab": "tab", "trials": answers}))])
         stored += len(answers)

@@ -13,7 +13,7 @@ from app.errors import NotFoundError
 from app.runs import queue
 from app.runs.describe import progress_line
 from app.runs.heartbeats import live_workers
-from app.runs.plan import plan_from
+from app.runs.plan import FORCED_CHOICE, plan_from
 from app.runs.tables import ACTIVE
 from app.runs.weight_files import MAX_WEIGHTS_BYTES, store_weights, weight_names
 from app.settings import Settings
@@ -92,6 +92,7 @@ def run_page(request: Request, database: Db, study: CurrentStudy, run_id: RowId)
         )
         .join(observers)
         .where(observers.c.run_id == run_id, trials.c.phase == "test")
+        .where(~observers.c.group.endswith(FORCED_CHOICE))
         .group_by(trials.c.condition, trials.c.test_set)
     )
     with database.read() as connection:

@@ -107,12 +107,13 @@ def _scored(plan: Plan, progress: Progress, trial: Trial) -> dict[str, Any]:
         raise RefusedError(f"Trial {trial.position} comes after the end of the study.")
     if trial.position != progress.answered + 1:
         raise RefusedError(f"Trial {trial.position} is out of order: the next one is {progress.answered + 1}.")
-    if trial.button >= len(plan.buttons):
-        raise RefusedError(f"Trial {trial.position}: there are only {len(plan.buttons)} buttons.")
+    phase, block, stimuli, done = plan.course.place(progress)
+    buttons = plan.buttons(phase)
+    if trial.button >= len(buttons):
+        raise RefusedError(f"Trial {trial.position}: there are only {len(buttons)} buttons.")
     if trial.offset_ms < trial.onset_ms:
         raise RefusedError(f"Trial {trial.position}: the offset comes before the onset.")
-    phase, block, stimuli, done = plan.course.place(progress)
-    stimulus, response = stimuli[done], plan.buttons[trial.button]
+    stimulus, response = stimuli[done], buttons[trial.button]
     return {
         **trial.model_dump(exclude={"button"}),
         "exposure_ms": round(trial.offset_ms - trial.onset_ms, 3),
@@ -124,7 +125,7 @@ def _scored(plan: Plan, progress: Progress, trial: Trial) -> dict[str, Any]:
         "stimulus": stimulus.hash,
         "category": stimulus.category,
         "condition": stimulus.condition,
-        "choices": "|".join(plan.buttons),
+        "choices": "|".join(buttons),
         "expected": stimulus.expected,
         "response": response,
         "correct": response == stimulus.expected,

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from app.accounts.tokens import secret_hash
 from app.database.connection import insert_new
 from app.errors import NotLoggedInError
+from app.participants.definition import NONE_OF_THESE
 from app.participants.protocol import Course, Progress, button_order, plan_course
 from app.participants.tables import events, participants, recruits
 from app.studies.stimuli import Stimulus, stored_stimuli
@@ -27,9 +28,14 @@ class Plan(NamedTuple):
     """What stays the same from a participant's first trial to their last."""
 
     course: Course
-    buttons: tuple[str, ...]
+    categories: tuple[str, ...]
     stimulus_set: str
     variant: str
+
+    def buttons(self, phase: str) -> tuple[str, ...]:
+        """In their order on the screen. "None of these" is always last, and only in the test."""
+        can_reject = phase == "test" and bool(self.course.protocol.test.reject)
+        return self.categories + (NONE_OF_THESE,) * can_reject
 
 
 _plans: dict[str, Plan] = {}

@@ -89,7 +89,7 @@ class Visitor:
             while loaded < len(positions):
                 loaded += len(self.ask(f"/p/images/{positions[loaded]}").json()["images"])
             for position, stimulus in zip(positions, stimuli[done:], strict=False):
-                trial = self.trial(position, choose(phase, stimulus, plan.buttons))
+                trial = self.trial(position, choose(phase, stimulus, plan.buttons(phase)))
                 self.ask("/p/trials", {"tab": self.tab, "trials": [trial]})
             if limit:
                 limit -= len(positions)

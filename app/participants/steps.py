@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.errors import NotFoundError
+from app.participants.definition import NONE_OF_THESE
 from app.participants.protocol import correct_needed
 from app.participants.records import Participant, plan_of, progress_of, recruiter_id_of
 from app.participants.recruiters import exit_for
@@ -32,6 +33,8 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
 
     plan = plan_of(connection, participant)
     phase, block, stimuli, done = plan.course.place(progress_of(participant))
+    buttons = plan.buttons(phase)
+    labels = protocol.labels | ({NONE_OF_THESE: definition.text.words.none_of_these} if protocol.test.reject else {})
     follows_training = participant.answered and not done and (phase == "training" or block == 1)
     return {
         "kind": "block",
@@ -43,11 +46,12 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
         "last_correct": participant.correct if follows_training else None,
         "needed": correct_needed(protocol),
         "training_trials": protocol.training.block_trials,
-        "labels": [protocol.labels.get(category, category) for category in plan.buttons],
+        "labels": [labels.get(response, response) for response in buttons],
+        "can_reject": len(buttons) > len(plan.categories),
         "protocol": protocol.model_dump(include=SHOWN_BY_BROWSER),
         # Feedback cannot wait for the network, so training's answers travel with the block.
         "trials": [
-            {"position": position, "answer": plan.buttons.index(stimulus.expected) if phase == "training" else None}
+            {"position": position, "answer": buttons.index(stimulus.expected) if phase == "training" else None}
             for position, stimulus in enumerate(stimuli[done:], participant.answered + 1)
         ],
     }

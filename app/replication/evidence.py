@@ -11,7 +11,7 @@ from app.replication.landscapes import Landscape
 from app.replication.naming import Naming, naming_rates, people_contrast
 from app.replication.similarity import Similarity
 from app.runs.evaluations import Evaluation
-from app.runs.observations import forced_choice_group
+from app.runs.plan import FORCED_CHOICE
 from app.runs.queue import Run
 from app.studies.study import Study, latest_studies
 
@@ -61,7 +61,7 @@ class Evidence:
             return naming_rates(connection, study, with_extended=True, run_id=run.id)
 
     def forced_choice(self, regime: str) -> dict[str, Interval]:
-        return self.naming(regime)[forced_choice_group(self.trained(regime)[1].label)]
+        return self.naming(regime)[self.trained(regime)[1].label + FORCED_CHOICE]
 
     def people_naming_cod_over_rel(self) -> Interval:
         return self._people("line-objects", {"cod": 1, "rel": -1})
@@ -77,7 +77,7 @@ class Evidence:
     def _people(self, name: str, weights: Weights) -> Interval:
         study = self.people_study(name)
         with self.database.read() as connection:
-            found = study and people_contrast(connection, study, weights)
+            found = people_contrast(connection, study, weights) if study else None
         # One person's images say nothing about people.
         if found is None or found.over != "participants":
             raise NotRunError

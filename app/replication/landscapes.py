@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,8 @@ MIN_BIASED_CELLS = 3
 RESAMPLES = 1000
 
 
-class Pattern(NamedTuple):
+@dataclass(frozen=True)
+class Pattern:
     """Correlations with the two predictions over the 36 cells, and the first less the second."""
 
     coordinate: float

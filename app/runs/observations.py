@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from app.database.tables import observers, trials
 from app.participants.definition import NONE_OF_THESE
+from app.runs.plan import FORCED_CHOICE
 from app.runs.queue import Run, condition_suffix
 from app.studies.stimuli import Stimulus
 from app.studies.study import Study
@@ -51,7 +52,7 @@ def trained_observations(study: Study, run: Run, forced: list[Trial], threshold:
     """Where people can say "none of these", a network is two observers: one that can too, and its forced choice."""
     if not study.definition.protocol.test.reject:
         return [Observation(f"{run.label} seed {run.seed}{condition_suffix(run.plan)}", forced)]
-    group = forced_choice_group(run.label)
+    group = run.label + FORCED_CHOICE
     found = [Observation(f"{group} seed {run.seed}", forced, group=group)]
     if threshold is not None:
         rejecting = [
@@ -62,10 +63,6 @@ def trained_observations(study: Study, run: Run, forced: list[Trial], threshold:
         ]
         found.append(Observation(f"{run.label} seed {run.seed}", rejecting, can_reject=True))
     return found
-
-
-def forced_choice_group(label: str) -> str:
-    return f"{label}, forced choice"
 
 
 def store_observations(connection: sa.Connection, study: Study, run: Run, observations: list[Observation]) -> None:

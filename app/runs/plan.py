@@ -14,6 +14,8 @@ from ml.recipe import Recipe
 
 # Analysis tells people from networks by these group names.
 RESERVED_LABELS = ("humans", "simulated", "previews")
+# Added to a label for the answers that a network gives without "none of these".
+FORCED_CHOICE = ", forced choice"
 
 Task = Literal["train", "matched", "participant"]
 
@@ -45,6 +47,8 @@ class NetworkPlan(Recipe):
             raise ValueError("seeds must be 1 for a matched learner: the participants decide what it sees.")
         if self.default_label.casefold() in RESERVED_LABELS or (self.label or "").casefold() in RESERVED_LABELS:
             raise ValueError(f"label cannot be any of {', '.join(RESERVED_LABELS)}.")
+        if (self.label or "").endswith(FORCED_CHOICE):
+            raise ValueError(f"label cannot end in {FORCED_CHOICE!r}, which results add themselves.")
 
     @property
     def recipe(self) -> Recipe:

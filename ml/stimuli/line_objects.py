@@ -98,7 +98,8 @@ def place(vertices: Vertices, placement: Placement, size: float, across: float, 
         cos, sin = math.cos(angle), math.sin(angle)
         x, y = vertices.T * (MIN_SCALE + (1 - MIN_SCALE) * size)
         vertices = np.column_stack([x * cos - y * sin, x * sin + y * cos])
-    return centred(vertices) + CANVAS_PX / 2 + MAX_SHIFT_PX * np.array([2 * across - 1, 2 * down - 1])
+    centre: Vertices = CANVAS_PX / 2 + MAX_SHIFT_PX * np.array([2 * across - 1, 2 * down - 1])
+    return centred(vertices) + centre
 
 
 @cache

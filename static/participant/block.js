@@ -9,6 +9,7 @@ import * as stage from "./stage.js";
  * @property {number} block
  * @property {number} blocks
  * @property {boolean} resumed
+ * @property {boolean} can_reject
  * @property {number | null} last_correct
  * @property {number} needed
  * @property {number} training_trials
@@ -18,12 +19,14 @@ import * as stage from "./stage.js";
  */
 
 /** @param {Block} step */
-function introduction({ phase, block, blocks, resumed, last_correct: correct, needed, training_trials: total }) {
+function introduction(step) {
+  const { phase, block, blocks, resumed, last_correct: correct, needed, training_trials: total } = step;
   const lines = [];
   if (correct !== null) lines.push(say("score", { correct, total, percent: Math.floor((100 * correct) / total) }));
   if (resumed) lines.push(say("resumed"));
   else if (phase === "training") lines.push(say("goal", { needed, total }));
   else lines.push(say(block === 1 ? "test_begins" : "rest"));
+  if (step.can_reject) lines.push(say("may_reject"));
   return [heading(say(`${phase}_block`, { block, blocks })), ...lines.map(paragraph)];
 }
 

@@ -120,12 +120,12 @@ class Player:
             participant = require_participant(connection, self.remembered("secret"))
             plan = plan_of(connection, participant)
         phase, stimulus = stimulus_at(plan.course, participant.passed_after, position)
-        button = self.choose(phase, stimulus, plan.buttons)
+        button = self.choose(phase, stimulus, plan.buttons(phase))
         if self.by == "keyboard" and button < 9:
             self.page.keyboard.press(f"Digit{button + 1}")
         else:
             self.press(f"#buttons button:nth-child({button + 1})")
-        self.given[position] = plan.buttons[button]
+        self.given[position] = plan.buttons(phase)[button]
         # The buttons stay up until the next frame.
         self.page.evaluate("() => new Promise(requestAnimationFrame)")
 

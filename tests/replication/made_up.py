@@ -1,11 +1,21 @@
-"""Results of networks that never existed, whose verdicts are known."""
+"""A small line-object study, and results of networks that never existed, whose verdicts are known."""
 
 import numpy as np
 
+from app.studies.changes import save_study
+from app.studies.definition import builtin, from_fields
 from ml.stimuli.pentagons import CELLS
+from tests.support import merged
 
 CATEGORIES = list("1234567")
 CHOICES = list("1357")
+
+
+def line_study(database, name, protocol=None, **stimuli):
+    protocol = protocol or {"training": {"max_blocks": 1}}
+    changes = {"name": name, "stimuli": {"size_px": 48, **stimuli}, "protocol": protocol}
+    fields = merged(builtin("line-objects").model_dump(mode="json"), changes)
+    return save_study(database, from_fields(fields), by="test")
 
 
 def by_distance(row, column):

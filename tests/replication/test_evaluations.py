@@ -13,21 +13,12 @@ from app.replication.naming import naming_rates
 from app.runs.evaluations import LandscapePlan, SimilarityPlan, queue_evaluation, run_evaluations
 from app.runs.queue import cancel_run, find_run
 from app.runs.tables import ACTIVE, evaluations, runs
-from app.studies.changes import save_study
-from app.studies.definition import builtin, from_fields
 from tests.participants.axe import assert_accessible
-from tests.replication.made_up import by_rotation, landscape_result, similarity_result
+from tests.replication.made_up import by_rotation, landscape_result, line_study, similarity_result
 from tests.runs.helpers import ended, queue
-from tests.support import merged, wait_for
+from tests.support import wait_for
 
 BRIEF = {"images_per_category": 64, "max_epochs": 1}
-
-
-def line_study(database, name, **stimuli):
-    changes = {"name": name, "stimuli": {"size_px": 48, **stimuli}, "protocol": {"training": {"max_blocks": 1}}}
-    return save_study(
-        database, from_fields(merged(builtin("line-objects").model_dump(mode="json"), changes)), by="test"
-    )
 
 
 def evaluated(database, run_id):

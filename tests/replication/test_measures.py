@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from math import nan
 from types import SimpleNamespace
 
@@ -16,8 +17,8 @@ from tests.replication.made_up import by_distance, by_rotation, by_shear, landsc
 
 def test_the_pattern_index_says_which_prediction_a_landscape_follows():
     coordinate, relational = (Landscape.of(landscape_result(rule)) for rule in (by_distance, by_shear))
-    assert coordinate.pattern()[:2] == pytest.approx((1, 0.5))
-    assert relational.pattern()[:2] == pytest.approx((0.5, 1))
+    assert astuple(coordinate.pattern())[:2] == pytest.approx((1, 0.5))
+    assert astuple(relational.pattern())[:2] == pytest.approx((0.5, 1))
     assert coordinate.pattern().index.low > 0 > relational.pattern().index.high
     assert "follows the distance between images" in pattern_line(coordinate)
     assert "follows shear" in pattern_line(relational)
