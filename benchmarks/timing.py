@@ -1,6 +1,6 @@
 """How long images really stay up, in eyetoeye and in jsPsych, in the same Chromium.
 
-Run `npm install`, then `python -m benchmarks.timing`. These are a browser's estimates, not a photodiode's readings.
+Run `npm install`, then `python benchmarks/timing.py`. These are a browser's estimates, not a photodiode's readings.
 """
 
 import argparse
@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from harness import new_site
 from playwright.sync_api import Page, sync_playwright
 
 from app.studies.stimuli import stored_pngs
-from benchmarks.harness import new_site
 
 NODE_MODULES = Path(__file__).parents[1] / "node_modules"
 JSPSYCH_PACKAGES = (

@@ -5,6 +5,7 @@ import json
 import pytest
 import sqlalchemy as sa
 
+from app.database.trials import frame_chunks, select_trials
 from app.participants import records
 from app.participants.routes import SECRET_HEADER
 from app.participants.tables import events, participants
@@ -158,3 +159,11 @@ def test_answers_to_questions_are_checked_and_the_first_stand(client, database, 
     for vision in ("Normal", "Other"):
         visitor.ask("/p/answers", {"answers": {"vision": vision}})
     assert all_rows(database, participants)[0].answers == {"age": None, "vision": "Normal"}
+
+
+def test_an_export_under_way_does_not_hold_up_a_trial(visitor, database):
+    with database.read() as connection:
+        export = frame_chunks(connection, select_trials())
+        assert len(next(export)) == 2
+        assert deliver(visitor, visitor.trial(3, 0)).json() == {"stored": 3}
+        export.close()
