@@ -13,6 +13,8 @@ from ml.stimuli.pentagons import APEX_PX, LAST_LEVEL
 from ml.stimuli.polygons import CELL_NAMES
 from ml.stimuli.strokes import BOX_PX
 
+# With room above the top of the scale, no mark sticks out of a panel and pushes its title out of line.
+PANEL_HEIGHT_PX, HEADROOM_PX = 240, 9
 BAND = "#f0c419"
 SHADES = alt.Scale(domain=[0, 1], range=["#edf1f9", "#14389f"], interpolate="rgb")
 GRID_LEVELS = list(range(LAST_LEVEL + 1))
@@ -34,7 +36,7 @@ def _where(rows: list[Row], field: str, value: Any) -> dict[str, list[Row]]:
 
 def _share(title: str, *, labelled: bool) -> alt.Y:
     axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1], labels=labelled, title=title if labelled else None)
-    return alt.Y("value:Q", scale=alt.Scale(domain=[0, 1]), axis=axis)
+    return alt.Y("value:Q", scale=alt.Scale(domain=[0, 1], range=[PANEL_HEIGHT_PX, HEADROOM_PX]), axis=axis)
 
 
 def _tooltip(*fields: str, number: str = ".1%") -> list[alt.Tooltip]:
@@ -72,7 +74,7 @@ def _naming(drawing: Drawing, width_px: int) -> Any:
             ),
             base.mark_rule(color=INK, strokeWidth=1.5, aria=False).encode(y="low:Q", y2="high:Q"),
             data=_where(rows, "panel", name),
-        ).properties(title=_title(name, panel_px), width=panel_px, height=220)
+        ).properties(title=_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX)
         for place, name in enumerate(names)
     ]
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX)
@@ -86,8 +88,7 @@ def _canvas(field: str, channel: Any, span: float, length_px: float) -> Any:
 def _objects(drawing: Drawing, width_px: int) -> Any:
     count = max(row["place"] for row in drawing.rows) + 1
     across = count if width_px // count >= 56 else -(-count // 3)
-    box_px, down = min(110, (width_px - 12) // across), -(-count // across)
-    x, y = _canvas("x", alt.X, across, across * box_px), _canvas("y", alt.Y, down, down * box_px)
+    box_px = min(110, (width_px - 12) // across)
     drawn = []
     for name in distinct(drawing.rows, "panel"):
         lines, labels = [], {}
@@ -98,11 +99,27 @@ def _objects(drawing: Drawing, width_px: int) -> Any:
                 | {"y": top + row["top"] / BOX_PX - 0.12, "y2": top + row["bottom"] / BOX_PX - 0.12}
             )
             labels[row["place"]] = {"x": left + 0.5, "y": top + 0.85, "text": row["object"]}
+        down = -(-len(labels) // across)
+        x, y = _canvas("x", alt.X, across, across * box_px), _canvas("y", alt.Y, down, down * box_px)
         ink = alt.Chart({"values": lines}).mark_rule(color="black", strokeWidth=max(1.5, box_px / 50), aria=False)
         words = alt.Chart({"values": list(labels.values())}).mark_text(color=MUTED, fontSize=11)
         layers = ink.encode(x=x, y=y, x2="x2:Q", y2="y2:Q") + words.encode(x=x, y=y, text="text:N")
         drawn.append(layers.properties(title=_title(name, width_px), width=across * box_px, height=down * box_px))
     return alt.vconcat(*drawn, spacing=8)
+
+
+def _polygons(drawing: Drawing, width_px: int) -> Any:
+    columns, panel_px = fit_panels(len(distinct(drawing.rows, "category")), width_px + 50, 56, 120)
+    rows = [row | {"x": row["x"] - SHAPE_LEFT_PX, "y": row["y"] - SHAPE_TOP_PX} for row in drawing.rows]
+    x, y = (_canvas(field, channel, 150, panel_px) for field, channel in (("x", alt.X), ("y", alt.Y)))
+    shapes = _filled(rows).encode(x=x, y=y).properties(width=panel_px, height=panel_px)
+    header = alt.Header(labelAnchor="middle", labelPadding=0)
+    return shapes.facet(alt.Facet("category:N", title=None, header=header), columns=columns)
+
+
+def _filled(vertices: list[Row]) -> alt.Chart:
+    outlines = alt.Chart({"values": vertices}).encode(order="vertex:Q")
+    return outlines.mark_line(interpolate="linear-closed", fill="black", strokeWidth=0, aria=False)
 
 
 def _grid(drawing: Drawing, width_px: int) -> Any:
@@ -118,12 +135,10 @@ def _grid(drawing: Drawing, width_px: int) -> Any:
     ]
     axis: dict[str, Any] = {"labels": False, "grid": False, "titleAnchor": "start", "titlePadding": 2}
     return (
-        alt.Chart({"values": rows})
-        .mark_line(interpolate="linear-closed", fill="black", strokeWidth=0, aria=False)
+        _filled(rows)
         .encode(
             x=_canvas("x", alt.X, span, side_px).axis(title="Shear →", orient="top", **axis),
-            y=_canvas("y", alt.Y, span, side_px).axis(title="← Rotation", **axis | {"titleAnchor": "end"}),
-            order="vertex:Q",
+            y=_canvas("y", alt.Y, span, side_px).axis(title="← Rotation", **axis),
             detail="cell:N",
             tooltip=["cell:N", alt.Tooltip("shear:Q", format=".4f"), alt.Tooltip("rotation_deg:Q", format=".1f")],
         )
@@ -167,7 +182,8 @@ def _heat_maps(drawing: Drawing, width_px: int) -> Any:
     for name in names:
         own = _where(rows, "panel", name)
         index = own["values"][0].get("pattern_index")
-        title = _title(name, panel_px + GAP_PX - 4, "" if index is None else f"index {index:+.2f}".replace("-", "−"))
+        subtitle = "no index" if index is None else f"index {index:+.2f}".replace("-", "−")
+        title = _title(name, panel_px + GAP_PX - 4, subtitle if drawing.shapes_path else "")
         drawn.append(alt.layer(squares, dots, data=own).properties(title=title, width=panel_px, height=panel_px))
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX)
 
@@ -210,7 +226,7 @@ def _deformations(drawing: Drawing, width_px: int) -> Any:
             ),
             data=_where(rows, "observer", name),
         )
-        drawn.append(layers.properties(title=_title(name, panel_px), width=panel_px, height=220))
+        drawn.append(layers.properties(title=_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX))
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX, bounds="full", align="none")
 
 
@@ -221,7 +237,7 @@ def _similarity(drawing: Drawing, width_px: int) -> Any:
     layer_axis = alt.Axis(labelAngle=-60, labelFontSize=11, labelOverlap="greedy")
     x = alt.X("layer:N", title=None, scale=alt.Scale(domain=distinct(rows, "layer"), type="point"), axis=layer_axis)
     lowest = min(0, *(row["value"] if row["low"] is None else row["low"] for row in rows))
-    scale = alt.Scale(domain=[lowest, 1], clamp=True, nice=False)
+    scale = alt.Scale(domain=[lowest, 1], range=[PANEL_HEIGHT_PX, HEADROOM_PX], clamp=True, nice=False)
     colour = alt.Color("pair:N", scale=alt.Scale(domain=changes, range=SERIES), legend=_legend(width_px, 220))
     bounds = alt.Chart().transform_filter("datum.is_bound").encode(x=x)
     lines = alt.Chart().transform_filter("!datum.is_bound").encode(x=x, color=colour)
@@ -246,13 +262,14 @@ def _similarity(drawing: Drawing, width_px: int) -> Any:
             ),
             data=_where(rows, "panel", name),
         )
-        drawn.append(layers.properties(title=_title(name, panel_px), width=panel_px, height=250))
+        drawn.append(layers.properties(title=_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX))
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX)
 
 
 _DRAW: dict[str, Callable[[Drawing, int], Any]] = {
     "naming": _naming,
     "objects": _objects,
+    "polygons": _polygons,
     "grid": _grid,
     "heat_maps": _heat_maps,
     "confusions": _confusions,

@@ -15,7 +15,7 @@ from app.results.plan import PUBLISHED
 from app.results.results import Results
 from app.studies.study import Study
 from ml.rejection import ACCEPTED_SHARE
-from ml.stimuli.pentagons import CELLS, LAST_LEVEL, Distance, outline, solve_cell
+from ml.stimuli.pentagons import ARCS_DEG, CELLS, LAST_LEVEL, Distance, outline, solve_cell
 from ml.stimuli.polygons import CELL_NAMES, CONDITION_CELLS
 from ml.stimuli.strokes import LineObject, strokes
 
@@ -73,13 +73,21 @@ def objects_figure(caption: str, panels: Mapping[str, Sequence[tuple[str, LineOb
     return Drawing("objects", "Line objects", caption, rows, "objects")
 
 
+def _vertices(category: str, row: int, column: int, distance: Distance) -> list[Row]:
+    deformation = solve_cell(category, row, column, distance)
+    cell = {"category": category, "row": row, "column": column, **deformation._asdict()}
+    vertices = outline(category, deformation).tolist()
+    return [cell | {"vertex": number, "x": x, "y": y} for number, (x, y) in enumerate(vertices)]
+
+
+def polygons_figure() -> Drawing:
+    rows = [vertex for category in ARCS_DEG for vertex in _vertices(category, 0, 0, "cosine")]
+    caption = "The seven categories, before random placement. People learn 1, 3, 5 and 7."
+    return Drawing("polygons", "The polygons", caption, rows, "polygons")
+
+
 def grid_figure(category: str, distance: Distance) -> Drawing:
-    rows = []
-    for row, column in CELLS:
-        deformation = solve_cell(category, row, column, distance)
-        cell = {"category": category, "row": row, "column": column, **deformation._asdict()}
-        vertices = outline(category, deformation).tolist()
-        rows += [cell | {"vertex": number, "x": x, "y": y} for number, (x, y) in enumerate(vertices)]
+    rows = [vertex for cell in CELLS for vertex in _vertices(category, *cell, distance)]
     caption = (
         f"Category {category}, before random placement. A column has one shear, a row adds rotation, and all shapes on "
         f"a rising diagonal are at the same {distance} distance from the basis, top left."

@@ -100,6 +100,7 @@ PAPER_FIGURES = {
         PaperFigure("line-layers", ("3", "14"), "Line objects, layer by layer", partial(_layers, {"transformed": ""})),
         PaperFigure("teaching-sets", ("4", "4"), "The teaching sets", _teaching_sets),
         PaperFigure("teaching-layers", ("5", "15"), "After teaching, layer by layer", partial(_layers, TEACHING_SETS)),
+        PaperFigure("polygons", ("6a", "6a"), "The polygons", lambda _: figures.polygons_figure()),
         PaperFigure("grid", ("6b", "6b"), "The polygons' grid", lambda _: figures.grid_figure("2", "cosine")),
         PaperFigure("predicted", ("6c", "6c"), "The two predicted patterns", lambda _: figures.predicted_figure()),
         PaperFigure("upright-accuracy", ("7", "16"), "Upright training: accuracy", partial(_accuracy, "upright")),

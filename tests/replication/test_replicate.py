@@ -179,5 +179,5 @@ def test_the_command_marks_a_network_whose_weights_fail_as_not_run(cli, tmp_path
     assert result.stdout.count("**not run**") == sum(map(len, NETWORK_CLAIMS.values())) + len(PEOPLE_CLAIMS)
     assert "empty.safetensors" in result.stdout
     assert sorted(path.stem for path in (tmp_path / "figures").glob("*.svg")) == [
-        f"alexnet-{name}" for name in ("grid", "line-objects", "predicted", "teaching-sets")
+        f"alexnet-{name}" for name in ("grid", "line-objects", "polygons", "predicted", "teaching-sets")
     ]
