@@ -62,6 +62,16 @@ METRICS = {
         "The first training block in which accuracy reached the criterion; a group's is the median of those who did.",
     ),
     "criterion_rate": Metric("Met the criterion", "The share of observers who reached the criterion in some block."),
+    "solve_rate": Metric("Solved", "The share of observers who reached the streak of right answers before the cap."),
+    "recoded_solve_rate": Metric(
+        "Recoded solve rate",
+        "Equation 1 of Stabinger et al.: 1 for each observer who solved the problem and 0.5 for each who did not. It "
+        "is not an accuracy over trials.",
+    ),
+    "examples_to_criterion": Metric(
+        "Examples needed",
+        "The images seen before the streak began; a group's is the median of those who solved the problem.",
+    ),
 }
 
 

@@ -10,6 +10,7 @@ from app.analysis.confusions import confusion_estimates
 from app.analysis.consistency import consistency_estimates
 from app.analysis.estimate import Contrast, Estimate
 from app.analysis.learning import Criterion, learning_estimates
+from app.analysis.streaks import StreakCriterion, streak_estimates
 from app.analysis.trials import NO_CONDITION, by_stimulus_set, counted, in_order, tested
 from ml.errors import RefusedError
 
@@ -21,14 +22,14 @@ class Plan(NamedTuple):
 
     baseline: str | None
     contrasts: tuple[Contrast, ...]
-    criterion: Criterion | None
+    criterion: Criterion | StreakCriterion | None
 
 
 def estimates(
     trials: pl.DataFrame,
     baseline: str | None = None,
     contrasts: Sequence[Contrast] = (),
-    criterion: Criterion | None = None,
+    criterion: Criterion | StreakCriterion | None = None,
     *,
     extended: bool = False,
     with_excluded: bool = False,
@@ -52,8 +53,11 @@ def estimates(
             *accuracy_estimates(test, conditions, baseline, contrasts),
             *consistency_estimates(tested(part), seed, list_pairs=list_pairs),
             *confusion_estimates(test, conditions, seed),
-            *learning_estimates(part, criterion),
         ]
+        if isinstance(criterion, StreakCriterion):
+            own += streak_estimates(part, criterion)
+        else:
+            own += learning_estimates(part, criterion)
         for estimate in own:
             estimate.stimulus_set = name
         found += own

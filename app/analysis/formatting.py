@@ -2,9 +2,9 @@
 
 from app.analysis.estimate import Estimate
 
-_SHARES = {"accuracy", "block_accuracy", "confusion", "criterion_rate"}
+_SHARES = {"accuracy", "block_accuracy", "confusion", "criterion_rate", "solve_rate", "recoded_solve_rate"}
 _POINTS = {"drop", "contrast", "contrast_difference", "accuracy_difference"}
-_COUNTS = {"rank", "block_at_criterion"}
+_COUNTS = {"rank", "block_at_criterion", "examples_to_criterion"}
 
 
 def number(metric: str, value: float | None) -> str:

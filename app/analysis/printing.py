@@ -18,6 +18,7 @@ _SECTIONS = {
     "Networks ranked by error consistency with people": ("rank",),
     "Similarity of confusions": ("confusion_similarity", "error_similarity"),
     "Learning": ("block_accuracy", "block_at_criterion", "criterion_rate"),
+    "Problems solved": ("solve_rate", "recoded_solve_rate", "examples_to_criterion"),
 }
 _T_TEST = ("t", "p", "dz")
 

@@ -56,7 +56,8 @@ def counted(trials: pl.DataFrame, *, with_excluded: bool = False) -> pl.DataFram
     only those who learned.
     """
     if "excluded" in trials.columns and not with_excluded:
-        was_tested = (pl.col("phase") == "test").any().over("observer")
+        # Under a streak protocol, the trials with feedback are on the shared test images and are the measurement.
+        was_tested = ((pl.col("phase") == "test") | (pl.col("test_set") == "shared")).any().over("observer")
         trials = trials.filter(~(pl.col("excluded").fill_null(False) & was_tested))
     poses_as_person = (pl.col("source") == "simulated") & (pl.col("group") == HUMANS)
     return (
@@ -65,6 +66,10 @@ def counted(trials: pl.DataFrame, *, with_excluded: bool = False) -> pl.DataFram
         .with_columns(
             group=pl.when(poses_as_person).then(pl.lit(SIMULATED)).otherwise("group"),
             condition=pl.col("condition").fill_null(NO_CONDITION),
+            # Where each problem has a run of its own, the runs of one seed are one observer.
+            observer=pl.when(source="trained")
+            .then(pl.col("observer").str.strip_suffix(", " + pl.col("condition").fill_null(NO_CONDITION)))
+            .otherwise("observer"),
         )
     )
 

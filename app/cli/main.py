@@ -11,6 +11,7 @@ from app.cli.backup import backup, restore
 from app.cli.export import export
 from app.cli.simulate import simulate
 from app.cli.stimuli import stimuli
+from app.cli.sweep import sweep
 from app.cli.train import train
 from ml.errors import RefusedError
 
@@ -22,7 +23,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 SERVING = (serve.demo, serve.serve, serve.worker)
-for command in (*SERVING, train, simulate, stimuli, audit, analyse, export, backup, restore):
+for command in (*SERVING, train, sweep, simulate, stimuli, audit, analyse, export, backup, restore):
     cli.command()(command)
 cli.add_typer(replicate.commands, name="replicate")
 cli.add_typer(study.commands, name="study")

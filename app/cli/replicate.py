@@ -3,8 +3,9 @@
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -13,9 +14,13 @@ from ml.errors import RefusedError
 
 if TYPE_CHECKING:
     from app.database.connection import Database
-    from app.replication.attempts import Attempt
+    from app.replication.attempts import Attempt, TimeLeft
     from app.replication.evidence import Evidence
+    from app.results.figures import Figure
     from app.settings import Settings
+
+    # Each attempt's status and progress by its name, and the time that is left.
+    Look = tuple[dict[str, tuple[str, str]], TimeLeft | None]
 
 POLL_S = 2.0
 
@@ -39,7 +44,7 @@ def shape(
     wait: Annotated[bool, typer.Option(help="Follow the runs, starting a worker if none is running.")] = True,
 ) -> None:
     """Malhotra et al.'s nine training regimes. What is done is skipped. Prints the claims and verdicts as Markdown."""
-    from app.replication.attempts import find_attempts, queue_replication
+    from app.replication.attempts import find_attempts, queue_replication, time_left
     from app.replication.evidence import Evidence
     from app.replication.regimes import NETWORKS
     from app.replication.report import report
@@ -59,8 +64,13 @@ def shape(
         with database.read() as connection:
             return [each for each in find_attempts(connection, scale) if each.network in networks]
 
+    def progress(workers: int) -> "Look":
+        attempts = look()
+        named = {f"{NETWORKS[each.network]}, {each.regime.key}": (each.status, each.line) for each in attempts}
+        return named, time_left(attempts, workers)
+
     if wait:
-        _follow(settings, database, look)
+        _follow(settings, database, progress)
     attempts = look()
     evidence = {name: Evidence(database, attempts, name) for name in networks}
     print(report(evidence))
@@ -71,11 +81,59 @@ def shape(
         raise typer.Exit(1)
 
 
-def _follow(settings: "Settings", database: "Database", look: Callable[[], list["Attempt"]]) -> None:
+@commands.command()
+def svrt(
+    scale: Annotated[
+        Literal["quick", "paper"],
+        typer.Option(help="quick trains LeNet for 3,000 iterations; paper trains it and GoogLeNet for 25,000."),
+    ] = "quick",
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each figure there, as SVG and CSV.")
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Follow the runs, starting a worker if none is running.")] = True,
+) -> None:
+    """Stabinger et al.'s networks on SVRT. What is done is skipped. Prints the tables and verdicts as Markdown."""
+    from app.replication.report import claim_row, claims_table
+    from app.svrt import charts
+    from app.svrt.attempts import find_attempts, queue_replication, time_left
+    from app.svrt.claims import CLAIMS
+    from app.svrt.comparison import as_markdown, tables
+    from app.svrt.evidence import Evidence
+    from app.svrt.figures import figures as svrt_figures
+    from app.svrt.published import CREDIT
+
+    if figures:
+        figures.mkdir(parents=True, exist_ok=True)
+    settings, database = connect()
+    queued = queue_replication(settings, database, scale, by=COMMAND_LINE)
+    print(f"Queued {queued} runs." if queued else "Everything is done or under way.", file=sys.stderr)
+
+    def look(workers: int) -> "Look":
+        with database.read() as connection:
+            attempts = find_attempts(connection, scale)
+        return {each.experiment.title: (each.status, each.line) for each in attempts}, time_left(attempts, workers)
+
+    if wait:
+        _follow(settings, database, look)
+    with database.read() as connection:
+        evidence = Evidence(database, scale, find_attempts(connection, scale))
+    verdicts = [
+        claims_table([observer], [claim_row(claim, [claim.finding(evidence)]) for claim in claims], "Where")
+        for observer, claims in CLAIMS.items()
+    ]
+    print(*map(as_markdown, tables(evidence)), f"Published: {CREDIT}", *verdicts, sep="\n\n")
+    if figures:
+        for figure in svrt_figures(evidence, 0.9).values():
+            _write_figure(figure, partial(charts.spec, figure), figures / f"svrt-{figure.name}")
+    if wait and any(each.status != "done" for each in evidence.attempts):
+        raise typer.Exit(1)
+
+
+def _follow(settings: "Settings", database: "Database", look: Callable[[int], "Look"]) -> None:
+    """`look` is told how many workers there are."""
     from contextlib import nullcontext
 
-    from app.replication.attempts import time_left, time_left_line
-    from app.replication.regimes import NETWORKS
+    from app.replication.attempts import time_left_line
     from app.runs.heartbeats import live_workers
     from app.runs.process import local_worker
     from app.runs.tables import ACTIVE
@@ -84,30 +142,32 @@ def _follow(settings: "Settings", database: "Database", look: Callable[[], list[
         with database.read() as connection:
             return len(live_workers(connection, settings))
 
-    attempts = look()
-    waiting = {(each.regime.key, each.network) for each in attempts if each.status in ACTIVE}
+    waiting = {name for name, (status, _) in look(1)[0].items() if status in ACTIVE}
     with local_worker() if waiting and not workers() else nullcontext(), progress_bar() as show:
         while waiting:
             time.sleep(POLL_S)
-            attempts = look()
-            left = time_left(attempts, workers())
+            attempts, left = look(workers())
             line = time_left_line(left) if left else "Finished"
-            for each in attempts:
-                if each.status not in ACTIVE and (each.regime.key, each.network) in waiting:
-                    waiting.remove((each.regime.key, each.network))
-                    print(f"{NETWORKS[each.network]}, {each.regime.key}: {each.line} ({line})", file=sys.stderr)
+            for name, (status, outcome) in attempts.items():
+                if status not in ACTIVE and name in waiting:
+                    waiting.remove(name)
+                    print(f"{name}: {outcome} ({line})", file=sys.stderr)
             show(line, len(attempts) - len(waiting), len(attempts))
 
 
 def _write_figures(evidence: dict[str, "Evidence"], folder: Path) -> None:
     from app.replication import charts
     from app.replication.paper_figures import PAPER_FIGURES
-    from app.results.downloads import figure_csv
-    from app.results.theme import PRINT_WIDTH_PX, rendered
 
     for network, own in evidence.items():
         for figure in PAPER_FIGURES.values():
             if drawing := figure.drawing(own, network):
-                stem = folder / f"{network}-{figure.name}"
-                stem.with_suffix(".svg").write_bytes(rendered(charts.spec(drawing, PRINT_WIDTH_PX), "svg"))
-                stem.with_suffix(".csv").write_bytes(figure_csv(drawing))
+                _write_figure(drawing, partial(charts.spec, drawing), folder / f"{network}-{figure.name}")
+
+
+def _write_figure(figure: "Figure", spec: Callable[[int], dict[str, Any]], stem: Path) -> None:
+    from app.results.downloads import figure_csv
+    from app.results.theme import PRINT_WIDTH_PX, rendered
+
+    stem.with_suffix(".svg").write_bytes(rendered(spec(PRINT_WIDTH_PX), "svg"))
+    stem.with_suffix(".csv").write_bytes(figure_csv(figure))

@@ -13,6 +13,7 @@ from ml.errors import RefusedError
 if TYPE_CHECKING:
     from app.database.connection import Database
     from app.runs.queue import Run
+    from app.settings import Settings
 
 POLL_S = 0.5
 
@@ -59,9 +60,12 @@ def train(
     else:
         run_ids = queue_planned(settings, database, found, by=COMMAND_LINE)
     print(f"Queued run {', '.join(map(str, run_ids))}." if run_ids else "Its networks are all done or under way.")
-    if not (wait and run_ids):
-        return
+    if wait and run_ids and not follow_runs(settings, database, run_ids):
+        raise typer.Exit(1)
 
+
+def follow_runs(settings: "Settings", database: "Database", run_ids: list[int]) -> bool:
+    """To their end, with a worker of its own if none is running. Gives whether all of them succeeded."""
     from contextlib import nullcontext
 
     from app.runs.heartbeats import live_workers
@@ -71,20 +75,19 @@ def train(
         has_worker = bool(live_workers(connection, settings))
     with nullcontext() if has_worker else local_worker():
         ended = [_follow(database, run_id) for run_id in run_ids]
-    if any(run.status != "done" for run in ended):
-        raise typer.Exit(1)
+    return all(run.status == "done" for run in ended)
 
 
 def _follow(database: "Database", run_id: int) -> "Run":
     from app.runs.describe import progress_line
-    from app.runs.queue import find_run
+    from app.runs.queue import condition_suffix, find_run
     from app.runs.tables import ACTIVE
 
     with progress_bar() as show:
         while True:
             with database.read() as connection:
                 run = find_run(connection, run_id)
-            line = f"{run.label}, seed {run.seed}: {progress_line(run)}"
+            line = f"{run.label}, seed {run.seed}{condition_suffix(run.plan)}: {progress_line(run)}"
             if run.status not in ACTIVE:
                 break
             show(line, run.progress.get("share") or 0, 1)

@@ -11,6 +11,7 @@ from app.analysis.kappa import DRAWS
 from app.database.tables import observers, trials
 from app.participants.definition import NONE_OF_THESE
 from app.participants.protocol import correct_needed
+from app.participants.tables import departures
 from app.studies.definition import OWN_IMAGES
 from app.studies.stimuli import stored_stimuli
 from app.studies.study import Study
@@ -30,7 +31,7 @@ _PLATFORMS = {"link": "an anonymous link", "prolific": "Prolific", "sona": "SONA
 _STOPS = {
     "converged": "on convergence",
     "no improvement": "when validation loss stopped improving",
-    "epochs": "after the last epoch",
+    "epochs": "at its limit",
 }
 
 Run = dict[str, Any]
@@ -43,11 +44,11 @@ def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dic
     done = [run for run in runs if run["status"] == "done" and run["record"]]
     recipes = defaultdict(list)
     for run in done:
-        recipes[run["label"], str(run["plan"] | {"seed": None, "seeds": None})].append(run)
+        recipes[run["label"], str(run["plan"] | {"seed": None, "seeds": None, "condition": None})].append(run)
     paragraphs = {
-        "Participants": _participants(study, everyone),
+        "Participants": [*_participants(study, everyone), *_withdrawals(connection, study)],
         "Stimuli": _stimuli(connection, study) if study.has_stimuli else (),
-        "Procedure": _procedure(connection, study) if collected else (),
+        "Procedure": (_streak_procedure(study) or _procedure(connection, study)) if collected else (),
         "Networks": _networks(list(recipes.values()), everyone),
         "Analysis": _analysis(study),
     }
@@ -92,10 +93,16 @@ def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str
         yield f"The data also hold {counted(len(simulated), 'simulated participant')}, never counted as people."
 
 
+def _withdrawals(connection: sa.Connection, study: Study) -> Iterator[str]:
+    gone = departures.c.study_id == study.id, departures.c.outcome.in_(("withdrew", "deleted"))
+    if count := connection.scalar(sa.select(sa.func.count()).where(*gone)):
+        yield f"The data of a further {counted(count, 'person', 'people')} were withdrawn and deleted."
+
+
 def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
     section, stored = study.definition.stimuli, stored_stimuli(connection, study.id)
     test = Counter((each.category, each.condition) for each in stored if each.phase == "test")
-    trained = next(each.condition for each in stored if each.phase == "training")
+    trained = next((each.condition for each in stored if each.phase == "training"), "")
     if section.set == OWN_IMAGES:
         how = f"padded with {section.background}" if section.fit == "pad" else "cropped"
         yield f"Images were converted to sRGB, {how} to a square and scaled to {section.size_px} px."
@@ -104,13 +111,27 @@ def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
     else:
         size = f", {section.size_px} px" if section.size_px else ""
         yield f"Images were generated from the {section.set} set (variant {study.variant}{size}, seed {section.seed})."
-    yield f"The categories were {_listed(study.categories)}, learned in the condition {trained}."
+    learned = f"learned in the condition {trained}" if trained else "learned afresh in each condition"
+    yield f"The categories were {_listed(study.categories)}, {learned}."
     cells = (test[category, condition] for category in study.categories for condition in study.conditions)
     yield (
         f"All observers run in eyetoeye shared one test set of {counted(test.total(), 'image')}, identical pixel for "
         f"pixel: {_span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
         f"({', '.join(study.conditions)})."
     )
+
+
+def _streak_procedure(study: Study) -> list[str]:
+    protocol = study.definition.protocol
+    if not (streak := protocol.streak):
+        return []
+    return [
+        f"Each participant took {counted(len(study.conditions), 'problem')} in an order of their own.",
+        "Each trial showed one image of a randomly chosen category until the response, and then the right answer. "
+        "The problem's earlier images stayed on screen, sorted by category.",
+        f"A problem ended as solved after {streak.correct} right answers in a row, or as failed after "
+        f"{streak.max_images} images.",
+    ]
 
 
 def _procedure(connection: sa.Connection, study: Study) -> Iterator[str]:
@@ -158,8 +179,13 @@ def _networks(groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Itera
         start = "random weights" if plan["weights"] == "scratch" else f"the weights of {record['weights']['source']}"
         label = runs[0]["label"]
         subject = "started" if label == plan["network"] else f"was {plan['network']}, started"
-        seeds = f"seed{'s' * (len(runs) > 1)} {_listed(run['seed'] for run in runs)}"
+        used = dict.fromkeys(run["seed"] for run in runs)
+        seeds = f"seed{'s' * (len(used) > 1)} {_listed(used)}"
         yield f'The network "{label}" {subject} from {start}.'
+        if plan.get("condition"):
+            yield f"A separate one learned each of {_listed(dict.fromkeys(run['plan']['condition'] for run in runs))}."
+        if plan.get("invert"):
+            yield "Its images were inverted, white for black."
         if plan["task"] == "train":
             yield from _training(plan, records, seeds)
         else:
@@ -192,6 +218,8 @@ def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -
         f"(learning rate {record['learning_rate']:g}, weight decay {plan['weight_decay']:g}, batches of "
         f"{plan['batch_size']}; {seeds})."
     )
+    if record["library"] == "caffe":
+        yield "As in Caffe, its biases learned at twice that rate."
     checked = "held-out images" if record["validation_held_out"] else "of its training images"
     stops = Counter(_STOPS.get(each["stop_reason"], each["stop_reason"]) for each in records)
     why = _listed(f"{how} ({counted(count, 'run')})" if len(stops) > 1 else how for how, count in stops.items())
@@ -204,7 +232,7 @@ def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -
 def _analysis(study: Study) -> Iterator[str]:
     analysis = study.definition.analysis
     yield (
-        "Accuracy is on the shared test images, with no answer counted as wrong. Its 95% intervals are over "
+        "Accuracy is on the shared test images, and a missing answer counts as wrong. Its 95% intervals are over "
         "participants or seeds, or over images where there is one observer."
     )
     if analysis.baseline:

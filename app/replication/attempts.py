@@ -155,11 +155,11 @@ def time_left(attempts: Sequence[Attempt], workers: int) -> TimeLeft | None:
     for attempt in active:
         run = attempt.run
         assert run
-        pace = _seconds_per_image([each.run for each in attempts if each.network == attempt.network and each.run])
+        pace = seconds_per_image([each.run for each in attempts if each.network == attempt.network and each.run])
         is_whole &= pace is not None
         training_s = run.progress.get("seconds_left") if run.status == "running" else None
         if training_s is None:
-            images = attempt.regime.likely_images(attempt.scale) - _images_seen(run)
+            images = attempt.regime.likely_images(attempt.scale) - images_seen(run)
             training_s = max(images, 0) * (pace or 0) * (run.status != "done")
         waiting = sum(
             _images_asked(plan) * (1 - found.progress.get("share", 0))
@@ -177,14 +177,14 @@ def _images_asked(plan: EvaluationPlan) -> int:
     return plan.pairs * (3 + len(plan.conditions))
 
 
-def _images_seen(run: Run) -> int:
+def images_seen(run: Run) -> int:
     return int(max(run.progress.get("step", 0), run.record.get("steps", 0)) * run.plan["batch_size"])
 
 
-def _seconds_per_image(runs: Sequence[Run]) -> float | None:
-    timed = [run for run in runs if run.status in ("running", "done") and _images_seen(run)]
+def seconds_per_image(runs: Sequence[Run]) -> float | None:
+    timed = [run for run in runs if run.status in ("running", "done") and images_seen(run)]
     seconds = sum(((run.finished_at or now()) - run.started_at).total_seconds() for run in timed)
-    return seconds / sum(map(_images_seen, timed)) if timed else None
+    return seconds / sum(map(images_seen, timed)) if timed else None
 
 
 def time_left_line(left: TimeLeft) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Generic, TypeVar
 
 from app.analysis.intervals import Interval, weighted_sum
 from app.replication.evidence import Evidence, NotRunError
@@ -13,6 +14,8 @@ from app.replication.verdicts import Finding, Range, judge
 from ml.stimuli.polygons import UPRIGHT_CATEGORY
 
 Parts = Mapping[str, Interval | None]
+# What a paper's runs have measured.
+Measured = TypeVar("Measured")
 
 POSITIVE, NEGATIVE = Range(low=0), Range(high=0)
 # The paper has 100%, which no interval can show.
@@ -23,16 +26,16 @@ LAST_CATEGORY = "7"
 
 
 @dataclass(frozen=True)
-class Claim:
+class Claim(Generic[Measured]):
     figures: str
     statement: str
     rule: str
-    measure: Callable[[Evidence], Parts]
+    measure: Callable[[Measured], Parts]
     claimed: Range
     # How its numbers are written: as an "accuracy", a "contrast" in percentage points, or a plain "number".
     metric: str = "number"
 
-    def finding(self, evidence: Evidence) -> Finding:
+    def finding(self, evidence: Measured) -> Finding:
         try:
             return judge(self.measure(evidence), self.claimed, self.metric)
         except NotRunError:
@@ -89,7 +92,7 @@ def _cost_of_rotating_the_others(evidence: Evidence) -> Parts:
     }
 
 
-def _naming_claim(regime: str, placed: str) -> Claim:
+def _naming_claim(regime: str, placed: str) -> Claim[Evidence]:
     statement = f"Trained on {placed} line objects, a network calls both Rel and Cod their basis."
     rule = "Each share, in a forced choice, is above 90%."
     return Claim("2, 13", statement, rule, partial(_called_basis, regime), NEARLY_ALL, "accuracy")

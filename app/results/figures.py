@@ -140,10 +140,10 @@ def _training(results: Results) -> Figure:
         for number, run in enumerate(results.runs if results.is_planned else (), start=1)
         for check in run.checks
     ]
-    protocol = results.study.definition.protocol.training
+    training, streak = results.study.definition.protocol.training, results.study.definition.protocol.streak
     caption = (
         "Accuracy on held-out images of the training condition, one line a run. A person sees at most "
-        f"{protocol.block_trials * protocol.max_blocks:,} training images."
+        f"{streak.max_images if streak else training.block_trials * training.max_blocks:,} training images."
     )
     if rows:
         caption += f" The longest run here saw {max(row['images_seen'] for row in rows):,}."

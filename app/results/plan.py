@@ -4,6 +4,7 @@ from app.analysis import intervals
 from app.analysis.estimate import Contrast, Estimate
 from app.analysis.estimates import Plan
 from app.analysis.learning import Criterion
+from app.analysis.streaks import StreakCriterion
 from app.studies.definition import NO_IMAGES, Definition
 
 # Names in study files and trial files cannot hold a control character, so no observer has this one.
@@ -12,7 +13,11 @@ PUBLISHED = "\tpublished"
 
 def planned_analysis(definition: Definition) -> Plan:
     analysis, training = definition.analysis, definition.protocol.training
-    criterion = Criterion(training.criterion, training.block_trials, training.max_blocks)
+    criterion = (
+        StreakCriterion(streak.correct, streak.max_images)
+        if (streak := definition.protocol.streak)
+        else Criterion(training.criterion, training.block_trials, training.max_blocks)
+    )
     return Plan(
         analysis.baseline,
         tuple(Contrast(each.name, each.conditions, each.against) for each in analysis.contrasts),

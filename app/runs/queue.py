@@ -65,6 +65,11 @@ def queue_runs(
 
 def _conditions(study: Study, plan: NetworkPlan) -> tuple[str | None, ...]:
     """One for each run. None stands for the whole study."""
+    if plan.task == "matched" and study.definition.protocol.streak:
+        raise RefusedError(
+            "task: A participant's problem ends with their streak, which would cut a matched learner short. "
+            'Use task = "participant".'
+        )
     if not (study.is_battery and plan.task == "train"):
         if plan.condition:
             raise RefusedError("condition: Only for training in a study of separate problems, such as SVRT")

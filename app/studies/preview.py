@@ -52,6 +52,11 @@ def preview_grid(definition: Definition, source: StimulusSet) -> Grid:
 
 def outline(definition: Definition, source: StimulusSet) -> str:
     training, categories = definition.protocol.training, definition.stimuli.categories
+    if streak := definition.protocol.streak:
+        return (
+            f"People take each condition in turn ({len(definition.stimuli.conditions)} in all), until they get "
+            f"{streak.correct} right in a row or have seen {streak.max_images} images."
+        )
     return (
         f"People learn {len(categories)} categories in blocks of {training.block_trials} trials, until they get "
         f"{correct_needed(definition.protocol)} right in one block ({training.max_blocks} at most). "
@@ -65,6 +70,8 @@ def cautions(definition: Definition, source: StimulusSet) -> Iterator[str]:
     wanted = definition.protocol.shared_per_cell
     if short := [f"{cell} has {count}" for cell, count in _test_counts(definition, source).items() if count < wanted]:
         yield f"The protocol asks for {wanted} test images of each category in each condition, but {some(short)}."
+    if definition.protocol.streak:
+        return
     most = training.max_blocks * training.block_trials // len(categories)
     counts = {category: source.count("training", category, source.conditions[0]) for category in categories}
     if repeated := [f"{name} has {count}" for name, count in counts.items() if count is not None and count < most]:

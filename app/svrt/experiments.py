@@ -1,20 +1,24 @@
 """The networks that Stabinger et al. trained, as studies and the runs in them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from app.runs.plan import NetworkPlan
+from app.runs.sweeps import sized
 from app.studies.definition import Definition, builtin, from_fields
+from app.studies.study import Study
 from app.svrt.published import GOOGLENET_IMAGES_NEEDED, PAPER_PROBLEMS
 from ml.stimuli.svrt.names import BATTERY, RULES, VARIED, Variant, set_name
 
 Scale = Literal["quick", "paper"]
 
+LENET, GOOGLENET = "caffe_lenet", "caffe_googlenet"
 LENET_PX, PEOPLE_PX, GOOGLENET_PX = 64, 128, 224
 STEPS = {"quick": 3000, "paper": 25_000}
 TEST_IMAGES_PER_CATEGORY = {"quick": 1000, "paper": 10_000}
 # Name, batch size and weight decay. The paper gives no batch sizes, so these are Caffe's.
-NETWORKS = {"caffe_lenet": ("LeNet", 64, 5e-5), "caffe_googlenet": ("GoogLeNet", 32, 2e-3)}
+NETWORKS = {LENET: ("LeNet", 64, 5e-5), GOOGLENET: ("GoogLeNet", 32, 2e-3)}
 # Training images in all, below the full 40,000. The paper reports 400, 4,000 and 40,000.
 SWEPT_IMAGES = (400, 4000)
 VARIANT_TITLES = {"original": "", "identical": ", identical shapes", "repaired": ", leaks removed"}
@@ -32,6 +36,15 @@ class Experiment:
     @property
     def study_name(self) -> str:
         return f"{BATTERY}-{self.size_px}px" + ("" if self.variant == "original" else f"-{self.variant}")
+
+    @property
+    def title(self) -> str:
+        return f"{self.plan.label}, problem {self.problem}{VARIANT_TITLES[self.variant]}, {self.size_px} px"
+
+    def describes(self, study: Study) -> bool:
+        stimuli = study.definition.stimuli
+        has = (stimuli.set, stimuli.size_px, study.variant, len(study.categories))
+        return has == (BATTERY, self.size_px, self.variant, 2) and set_name(self.problem) in study.conditions
 
     def definition(self) -> Definition:
         fields = builtin(BATTERY).model_dump(mode="json", exclude_none=True)
@@ -54,7 +67,7 @@ def paper_plan(network: str, scale: Scale) -> NetworkPlan:
         label=run_label(network, scale),
         weights="scratch",
         # The paper does not say. Caffe's LeNet removes no mean, and was made for ink on a zero background.
-        invert=network == "caffe_lenet",
+        invert=network == LENET,
         learning_rate=1e-3,
         weight_decay=weight_decay,
         batch_size=batch_size,
@@ -69,31 +82,30 @@ def paper_plan(network: str, scale: Scale) -> NetworkPlan:
 
 def experiments(scale: Scale) -> list[Experiment]:
     """In the order in which they are queued: those that the paper's claims rest on come first."""
-    lenet, googlenet = paper_plan("caffe_lenet", scale), paper_plan("caffe_googlenet", scale)
-    left_out = [problem for problem in RULES if problem not in PAPER_PROBLEMS]
-    wanted: list[tuple[NetworkPlan, int, Variant, tuple[int, ...] | list[int]]] = [
+    lenet, googlenet = paper_plan(LENET, scale), paper_plan(GOOGLENET, scale)
+    wanted: list[tuple[NetworkPlan, int, Variant, Iterable[int]]] = [
         (lenet, LENET_PX, "original", PAPER_PROBLEMS),
         (lenet, LENET_PX, "identical", VARIED["identical"]),
-        (lenet, LENET_PX, "original", left_out),
-        (lenet, PEOPLE_PX, "original", [16]),
+        (lenet, LENET_PX, "original", [problem for problem in RULES if problem not in PAPER_PROBLEMS]),
     ]
     if scale == "paper":
         wanted += [
-            (googlenet, GOOGLENET_PX, "original", list(RULES)),
+            (googlenet, GOOGLENET_PX, "original", RULES),
             (googlenet, GOOGLENET_PX, "identical", VARIED["identical"]),
-            *(
-                (sized(googlenet, n // 2), GOOGLENET_PX, "original", list(GOOGLENET_IMAGES_NEEDED))
-                for n in SWEPT_IMAGES
-            ),
         ]
-    wanted.append((lenet, LENET_PX, "repaired", VARIED["repaired"]))
+        swept, swept_px, swept_problems = googlenet, GOOGLENET_PX, list(GOOGLENET_IMAGES_NEEDED)
+    else:
+        # All that a processor has time for: the easiest problem, small, until it is learned.
+        brief = replace(googlenet, steps=1000, stop_at_convergence=True, validation_images_per_category=48)
+        wanted.append((brief, LENET_PX, "original", [2]))
+        swept, swept_px, swept_problems = lenet, LENET_PX, [2]
+    wanted += [
+        (lenet, PEOPLE_PX, "original", [16]),
+        (lenet, LENET_PX, "repaired", VARIED["repaired"]),
+        *((sized(swept, images // 2), swept_px, "original", swept_problems) for images in SWEPT_IMAGES),
+    ]
     return [
         Experiment(size_px, variant, problem, replace(plan, condition=set_name(problem)))
         for plan, size_px, variant, problems in wanted
         for problem in problems
     ]
-
-
-def sized(plan: NetworkPlan, images_per_category: int) -> NetworkPlan:
-    label = f"{plan.label or plan.default_label}, {images_per_category:,} per category"
-    return replace(plan, images_per_category=images_per_category, label=label)

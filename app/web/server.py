@@ -20,6 +20,7 @@ from app.participants.intake import take_deliveries
 from app.replication import pages as replication_pages
 from app.results import pages as result_pages
 from app.settings import Settings
+from app.svrt import pages as svrt_pages
 from app.uploads import pages as upload_pages
 from app.web.dependencies import Db, require_login
 from app.web.failures import handle_failures
@@ -65,6 +66,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         participant_pages,
         result_pages,
         replication_pages,
+        svrt_pages,
         export_pages,
         account_pages,
     ):

@@ -1,0 +1,89 @@
+"""One recipe at several sizes of training set, and the images that it needs to reach an accuracy."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import sqlalchemy as sa
+
+from app.analysis import intervals
+from app.analysis.intervals import Interval
+from app.database.connection import Database
+from app.database.tables import observers, trials
+from app.runs.plan import NetworkPlan
+from app.runs.queue import Run
+from app.studies.study import Study
+
+_SIZE_IN_LABEL = re.compile(r", [\d,]+ per category$")
+# What may differ between the runs of one sweep.
+_INCIDENTAL = {"label", "seed", "seeds", "condition", "images_per_category"}
+_INCIDENTAL |= {"extended_images_per_cell", "validation_images_per_category"}
+
+
+def sized(plan: NetworkPlan, images_per_category: int) -> NetworkPlan:
+    label = f"{plan.label or plan.default_label}, {images_per_category:,} per category"
+    return replace(plan, images_per_category=images_per_category, label=label)
+
+
+def swept(plan: NetworkPlan, sizes: Sequence[int], categories: int) -> list[NetworkPlan]:
+    """All may take as many steps as the largest, so that a small set is not also a short training."""
+    steps = plan.steps or -(-max(sizes) * categories * plan.max_epochs // plan.batch_size)
+    return [sized(replace(plan, steps=steps), size) for size in sorted(set(sizes))]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    label: str
+    recipe: str
+    condition: str
+    # By the number of training images in all, smallest first.
+    accuracy: dict[int, Interval]
+
+    def needed(self, target: float) -> int | None:
+        """The smallest size tried from which on accuracy stays at the target."""
+        short = max((size for size, found in self.accuracy.items() if found.value < target), default=0)
+        return next((size for size in self.accuracy if size > short), None)
+
+    def line(self, target: float) -> str:
+        needed, smaller = self.needed(target), list(self.accuracy)
+        if needed is None:
+            return f"{target:.0%} was not reached with {smaller[-1]:,} images"
+        fewer = [size for size in smaller if size < needed]
+        return f"{target:.0%} takes {f'more than {fewer[-1]:,} and ' if fewer else ''}at most {needed:,} images"
+
+
+def find_sweeps(database: Database, study: Study, runs: Iterable[Run]) -> list[Sweep]:
+    """Any finished runs that differ only in their number of images are a sweep, even if there is only one."""
+    scores: dict[tuple[str, str, str], dict[int, dict[int, Interval]]] = defaultdict(lambda: defaultdict(dict))
+    for run in runs:
+        if run.status != "done" or run.plan["task"] != "train":
+            continue
+        condition = run.plan.get("condition") or study.definition.analysis.baseline or study.conditions[0]
+        if score := run_accuracy(database, run.key, run.id, run.label, condition):
+            recipe = repr(sorted(item for item in run.plan.items() if item[0] not in _INCIDENTAL))
+            sizes = scores[_SIZE_IN_LABEL.sub("", run.label), recipe, condition]
+            sizes[run.record["training_images"]][run.seed] = score
+    return [
+        Sweep(*key, {size: _over_seeds([*sizes[size].values()]) for size in sorted(sizes)})
+        for key, sizes in scores.items()
+    ]
+
+
+# A finished run's answers never change. The key tells apart runs of one id in different databases.
+@lru_cache(maxsize=4096)
+def run_accuracy(database: Database, key: str, run_id: int, label: str, condition: str) -> Interval | None:
+    """On all its test images, shared and extended."""
+    own = sa.select(observers.c.id).where(observers.c.run_id == run_id, observers.c.group == label)
+    query = sa.select(sa.func.count().filter(trials.c.correct), sa.func.count())
+    with database.read() as connection:
+        hits, n = connection.execute(query.where(trials.c.observer_id.in_(own), trials.c.condition == condition)).one()
+    return intervals.proportion(hits, n) if n else None
+
+
+def _over_seeds(scores: list[Interval]) -> Interval:
+    if len(scores) == 1:
+        return scores[0]
+    return intervals.mean(np.array([each.value for each in scores]), "seeds").within(0, 1)

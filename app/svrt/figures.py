@@ -1,0 +1,55 @@
+"""The words and numbers of the SVRT charts. The same rows are drawn and downloaded."""
+
+from app.results.figures import Figure, Row
+from app.svrt.comparison import learner_title
+from app.svrt.evidence import Evidence, problem_of
+from app.svrt.published import GOOGLENET_IMAGES_NEEDED, PEOPLE_NEED_UNDER
+
+TARGETS_PERCENT = (75, 90, 99)
+
+
+def figures(evidence: Evidence, target: float) -> dict[str, Figure]:
+    made = (_examples(evidence, target), _sweeps(evidence))
+    return {figure.name: figure for figure in made if figure.rows}
+
+
+def _named(problem: int, variant: str) -> str:
+    return str(problem) if variant == "original" else f"{problem}, {variant}"
+
+
+def _examples(evidence: Evidence, target: float) -> Figure:
+    rows: list[Row] = [
+        {"observer": learner_title(study, e.observer), "problem": _named(problem_of(study, e.condition), study.variant)}
+        | {"images": e.value, "bound": "measured"}
+        for study, _, estimates in evidence.learners
+        for e in estimates
+        if e.metric == "examples_to_criterion" and e.value is not None
+    ]
+    for study, problem, size_px, sweep in evidence.trained:
+        needed = sweep.needed(target)
+        rows.append(
+            {"observer": f"{sweep.label}, {size_px} px", "problem": _named(problem, study.variant)}
+            | {"images": needed or max(sweep.accuracy), "bound": "at most" if needed else "more than"}
+        )
+    rows += [
+        {"observer": "GoogLeNet (published, 99%)", "problem": str(problem), "images": images, "bound": "measured"}
+        for problem, images in GOOGLENET_IMAGES_NEEDED.items()
+    ]
+    caption = (
+        "For participants, the median number of examples before the streak among those who solved it (0 is drawn at "
+        f"1). For networks, the smallest training set tried that gave {target:.0%}, or the largest that "
+        f"did not. The dashed line is the {PEOPLE_NEED_UNDER} images that, by Stabinger et al., people seldom exceed."
+    )
+    return Figure("examples", "Examples needed by people and by networks", caption, rows)
+
+
+def _sweeps(evidence: Evidence) -> Figure:
+    rows = [
+        {"observer": f"{sweep.label}, {size_px} px", "problem": _named(problem, study.variant), "images": images}
+        | found._asdict()
+        for study, problem, size_px, sweep in evidence.trained
+        if len(sweep.accuracy) > 1
+        for images, found in sweep.accuracy.items()
+    ]
+    caption = "Test accuracy with 95% intervals. Within a line, every run may take the same number of steps."
+    return Figure("sweeps", "Accuracy by the size of the training set", caption, rows)
