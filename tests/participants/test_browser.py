@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 from app.studies.stimuli import stored_png
 from ml.stimuli.pixels import from_png, pixel_hash
 from tests.participants.play import PROLIFIC, Player, exclusions, never, play_in_browser, stored_trials
+from tests.support import wait_for
+from tests.uploads.samples import folders, post_images
 
 PERSON = "PROLIFIC_PID=5f8d3a1b2c4e6f7a8b9c0d1e"
 
@@ -52,14 +54,18 @@ def test_missing_the_criterion_ends_kindly_and_is_paid(page, database, add_study
     assert exclusions(database) == {"p001": "criterion"}
 
 
+def canvas_pixels(page):
+    url = page.evaluate("document.getElementById('image').toDataURL()")
+    return np.array(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGBA"))
+
+
 def test_the_canvas_holds_the_stored_pixels(page, database, add_study):
     study = add_study(stimuli={"size_px": 224})
     page.goto(f"/s/{study.name}")
     player, drawn = Player(page, database), []
     while len(drawn) < 12:
         player.play(until=["choices"])
-        url = page.evaluate("document.getElementById('image').toDataURL()")
-        drawn.append(np.array(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGBA")))
+        drawn.append(canvas_pixels(page))
         player.answer()
     player.play(trials=6)
     player.play(until=["block"])
@@ -71,6 +77,21 @@ def test_the_canvas_holds_the_stored_pixels(page, database, add_study):
             assert pixel_hash(grey) == row.stimulus
             # What a network is given, before normalisation.
             assert np.array_equal(grey, from_png(stored_png(connection, row.stimulus)))
+
+
+def test_colour_images_in_32_categories_with_long_names(dashboard_page, dashboard, database):
+    names = [f"{number:02} long-tailed garden warbler in winter plumage" for number in range(32)]
+    assert "go" in post_images(dashboard, folders(*names), title="Birds")
+    page, player = dashboard_page, Player(dashboard_page, database)
+    page.goto("/s/birds?preview=training")
+    player.play(until=["choices"])
+    rgba = canvas_pixels(page)
+    for button in page.locator("#buttons button").all():
+        expect(button).to_be_in_viewport(ratio=1)
+    player.answer()
+    [row] = wait_for(lambda: stored_trials(database, "preview001"))
+    assert pixel_hash(np.ascontiguousarray(rgba[..., :3])) == row.stimulus
+    assert (row.correct, row.choices.split("|")) == (True, names)
 
 
 def test_the_page_is_light(page, study):
