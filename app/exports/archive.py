@@ -65,7 +65,12 @@ def _members(
     # Psych-DS allows only letters and digits in a keyword's value.
     data_file = f"data/study-{study.name.replace('-', '')}_data.csv"
     sources = set(connection.scalars(sa.select(observers.c.source).where(observers.c.study_id == study.id).distinct()))
-    context = {"study": study, "public": public, "data_file": data_file, "has_simulated": "simulated" in sources}
+    context: dict[str, Any] = {
+        "study": study,
+        "public": public,
+        "data_file": data_file,
+        "has_simulated": "simulated" in sources,
+    }
 
     yield "dataset_description.json", [_json(_description(public, study.version))]
     yield "README.md", [_readme(**context).encode()]

@@ -59,7 +59,8 @@ class Stimuli(Section):
         own = ("images", "fit", "background", "test_share")
         unsuited = {OWN_IMAGES: GENERATOR_OPTIONS, NO_IMAGES: (*own, *GENERATOR_OPTIONS, "size_px")}.get(self.set, own)
         if given := [field for field in unsuited if getattr(self, field) is not None]:
-            raise ValueError(f'{given[0]} does not apply to set = "{self.set}"')
+            hint = f'. It is for set = "{OWN_IMAGES}"' * (given[0] in own)
+            raise ValueError(f'{given[0]} does not apply to set = "{self.set}"{hint}')
         return self
 
 
@@ -180,7 +181,12 @@ def from_toml(document: bytes) -> Definition:
 
 
 def to_toml(definition: Definition) -> str:
-    return tomli_w.dumps(definition.model_dump(mode="json", exclude_none=True), multiline_strings=True)
+    fields = definition.model_dump(mode="json", exclude_none=True)
+    # After `questions = []`, TOML would refuse a [[questions]] that someone adds.
+    for section, key in ((fields, "questions"), (fields, "networks"), (fields["analysis"], "contrasts")):
+        if not section[key]:
+            del section[key]
+    return tomli_w.dumps(fields, multiline_strings=True)
 
 
 def builtin_files() -> dict[str, bytes]:

@@ -108,7 +108,7 @@ def with_typed(base: Definition, typed: Typed) -> Definition:
     """The definition with the form's values in it. An emptied control means the default; all else is kept."""
     fields = base.model_dump(mode="json")
     for control in _controls():
-        if control.path not in typed:
+        if control.path not in typed or control.kind == "labels":
             continue
         *parents, key = control.path.split(".")
         section: Any = reduce(lambda section, key: section[key], parents, fields)
@@ -130,7 +130,9 @@ def with_typed(base: Definition, typed: Typed) -> Definition:
 
 def problems_by_path(message: str) -> dict[str, str]:
     """A refusal's lines, by the control or group that each names."""
-    paths = sorted((each.path for group in form_groups() for each in (group, *group.controls)), key=len, reverse=True)
+    paths = sorted(
+        [*(each.path for each in form_groups()), *(each.path for each in _controls())], key=len, reverse=True
+    )
     found: dict[str, str] = {}
     for line in message.splitlines():
         if path := next((path for path in paths if path and line.startswith((f"{path}:", f"{path}.", f"{path}["))), ""):

@@ -1,5 +1,6 @@
 """What the sections of a study file share."""
 
+import unicodedata
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
@@ -14,7 +15,8 @@ class Section(BaseModel):
 def _printable(text: str) -> str:
     if "|" in text or not text.isprintable():
         raise ValueError("A name cannot hold | or control characters")
-    return text
+    # A folder's name from macOS spells an accent otherwise than a keyboard does.
+    return unicodedata.normalize("NFC", text)
 
 
 def distinct(names: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The files in a folder or a zip, without the clutter, and within limits. Nothing is ever unpacked to disk."""
 
+import io
 import os
 import unicodedata
 import zipfile
@@ -53,7 +54,7 @@ def folder_bundle(folder: Path) -> Bundle:
         for parent, folders, names in os.walk(folder, followlinks=True):
             folders[:] = [name for name in folders if not _is_clutter(name)]
             for path in (Path(parent, name) for name in names if not _is_clutter(name)):
-                yield path.relative_to(folder).as_posix(), Member(path.stat().st_size, partial(path.open, "rb"))
+                yield path.relative_to(folder).as_posix(), Member(path.stat().st_size, partial(io.FileIO, path))
 
     return _bundle(members())
 

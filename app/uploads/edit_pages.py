@@ -49,7 +49,7 @@ def edit(
 def submit(request: Request, study: CurrentStudy, database: Db, account: Login, form: PostedForm) -> Response:
     action, view = posted_text(form, "action"), "toml" if posted_text(form, "view") == "toml" else "form"
     document, seen = posted_text(form, "document").replace("\r\n", "\n"), posted_text(form, "seen")
-    typed = {path: [each for each in form.getlist(path) if isinstance(each, str)] for path in form}
+    typed: Typed = {path: [each for each in form.getlist(path) if isinstance(each, str)] for path in form}
     definition = shown = study.definition
     try:
         definition = from_toml(document.encode())
@@ -57,7 +57,7 @@ def submit(request: Request, study: CurrentStudy, database: Db, account: Login, 
             definition = with_typed(definition, typed)
         if action in ("form", "toml"):
             # Before the remaining checks: what they find may only be editable in the other view.
-            view, document, typed = action, to_toml(definition), dict(typed_from(definition))
+            view, document, typed = action, to_toml(definition), typed_from(definition)
         if definition.name != study.name:
             raise RefusedError(f"name: A study keeps its name, {study.name!r}, because its links hold it")
         shown = prepare(definition, own_images(database, definition.stimuli)).definition

@@ -14,7 +14,7 @@ SIZE_PX = 224
 SUPERSAMPLING = 3
 # The radius of each corner in turn.
 SHAPES = {"triangle": [1.0] * 3, "square": [0.9] * 4, "star": [1.0, 0.45] * 5}
-FOLDERS = {"train": 40, "test/base": 8, "test/outline": 8, "test/dots": 8}
+FOLDERS = {"train": 75, "test/base": 8, "test/outline": 8, "test/dots": 8}
 
 
 def example_files() -> Iterator[tuple[str, bytes]]:

@@ -71,7 +71,7 @@ def _mapping(form: FormData) -> ColumnMapping | None:
     return ColumnMapping(
         columns["category"],
         columns["response"],
-        *(columns[role] or None for role in ROLES[2:]),
+        **{role: columns[role] or None for role in ROLES[2:]},
         only={only: posted_text(form, "only_value")} if only else {},
         responses={key.strip(): category.strip() for key, _, category in pairs},
         is_network=posted_text(form, "kind") == "network",

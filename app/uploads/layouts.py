@@ -121,7 +121,7 @@ def _manifest_rows(bundle: Bundle, manifest: str) -> tuple[pl.DataFrame, list[st
         raise RefusedError(f"{manifest} has no column named {' or '.join(missing)}. Its columns are: {columns}.")
     chosen = {role: names[0] for role, names in present.items() if names}
     # An archive's manifest has an apostrophe before text that a spreadsheet would run as a formula.
-    table = table.with_columns(pl.col(pl.String).str.replace(r"^'([=+@-])", "$1"))
+    table = table.with_columns(pl.col(pl.String).str.replace(r"^'([=+@-])", "$1").str.normalize("NFC"))
     return table.select(LINE, **chosen), table.drop(LINE, *chosen.values()).columns
 
 
@@ -188,11 +188,11 @@ def _from_folders(bundle: Bundle) -> list[Entry]:
         if has_split and not splits[path]:
             raise RefusedError(f"{path} is in neither a train nor a test folder, as other images are.")
     level = _category_level(list(names.values()))
-    return [
-        Entry(path, *((parts[level], parts[1 - level]) if len(parts) == 2 else (parts[0], BASE)), split)
-        for path, parts in names.items()
-        for split in splits[path] or [None]
-    ]
+    entries = []
+    for path, parts in names.items():
+        category, condition = (parts[level], parts[1 - level]) if len(parts) == 2 else (parts[0], BASE)
+        entries.append(Entry(path, category, condition, splits[path][0] if has_split else None))
+    return entries
 
 
 def _category_level(paths: list[list[str]]) -> int:

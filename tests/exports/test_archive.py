@@ -25,7 +25,7 @@ RECORD = {
     "recipe": {"weights": WEIGHTS}, "weights": {"source": WEIGHTS}, "categories": ["1", "3", "5", "7"],
     "versions": {"torch": "2.9"}, "precision": "float32", "device_name": "a CPU", "learning_rate": 1e-5,
     "training_images": 20_000, "validation_images": 200, "validation_held_out": True, "steps": 175,
-    "stop_reason": "converged",
+    "stop_reason": "converged", "library": "torchvision",
 }  # fmt: skip
 
 

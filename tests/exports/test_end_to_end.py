@@ -72,7 +72,7 @@ def test_from_a_zip_to_an_archive(dashboard_page, browser, server, database, pro
     # Of the 8 test images in each of 9 cells, the person and the network share 2. The network alone gets the rest.
     assert (trials.count(",shared,"), trials.count(",extended,")) == (2 * 18, 54)
     report = (tmp_path / "results/report.html").read_text()
-    assert "1 person, recruited" in report and "trained on 108 images of 3 categories" in report
+    assert "1 person, recruited" in report and "trained on 204 images of 3 categories" in report
 
     command = (tmp_path / "README.md").read_text().splitlines()[-1].split()
     found = json.loads(cli(*command[1:], "--json").stdout)

@@ -73,6 +73,12 @@ def test_a_choice_among_numbers_is_saved_as_a_number():
     assert definition.stimuli.teaching_set == 2
 
 
+def test_tables_can_be_added_to_a_written_file():
+    added = "[[networks]]\n[[questions]]\nname = 'age'\nprompt = 'Age?'\nkind = 'number'"
+    definition = from_toml((to_toml(quick_definition()) + added).encode())
+    assert len(definition.networks) == len(definition.questions) == 1
+
+
 def test_every_control_has_help():
     assert not [control.path for group in form_groups() for control in group.controls if not control.help]
 

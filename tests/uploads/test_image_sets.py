@@ -112,6 +112,11 @@ def test_what_is_unclear_is_refused_with_its_cause(files, message):
         image_set_of(files)
 
 
+def test_an_accent_is_one_letter_however_it_is_spelled():
+    manifest = CLEAN.replace("007,base", "Vo\u0308gel,base").replace("007", "Vögel")
+    assert {category for category, *_ in cells(IMAGES | {"manifest.csv": manifest})} == {"Vögel", "NA"}
+
+
 def test_leaks_are_reported_even_in_another_format():
     twin = saved(Image.open(io.BytesIO(noise("train/cat/0.png"))), "BMP")
     leaks = {"test/cat/twin.bmp": twin, "train/dog/twin.png": noise("train/cat/1.png")}

@@ -9,7 +9,9 @@ from app.database.trials import load_trials
 from app.results.service import study_estimates
 from app.studies.stimuli import own_images
 from app.studies.study import find_study
+from ml.errors import RefusedError
 from tests.results.sample import PERSON, add_network, add_observer
+from tests.runs.helpers import queue
 from tests.support import reference_data
 from tests.uploads.samples import folders, post_images, post_trials
 
@@ -130,10 +132,12 @@ def test_file_names_are_recognised_as_the_studys_images(dashboard, database):
     ]
 
 
-def test_a_study_of_trials_alone_has_pages_but_cannot_be_opened(dashboard, cli):
+def test_a_study_of_trials_alone_has_pages_but_cannot_be_opened(dashboard, cli, settings, database):
     post_trials(dashboard, "/studies/new/trials", {"a.csv": PLAIN}, title="Lab")
     for tab in ("", "/stimuli", "/participants", "/payments", "/runs", "/results", "/data", "/data/archive", "/edit"):
         assert dashboard.get(f"/studies/lab{tab}").status_code == 200, tab
+    with database.read() as connection, pytest.raises(RefusedError):
+        queue(settings, database, find_study(connection, "lab"))
     assert dashboard.get("/s/lab").status_code < 500
     assert "no images to show" in cli("study", "status", "lab", "open").stderr
 

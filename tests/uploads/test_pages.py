@@ -68,6 +68,15 @@ def test_a_builtin_study_can_be_started_twice(dashboard):
         assert dashboard.post("/studies/new/builtin", data={"builtin": "polygons"}).url.path == f"/studies/{name}/edit"
 
 
+@pytest.mark.parametrize("name", builtin_files())
+def test_every_builtin_study_can_be_edited_and_archived(dashboard, database, name):
+    dashboard.post("/studies/new/builtin", data={"builtin": name})
+    study = found(database, name)
+    assert "Saved." in submit(dashboard, study, **{"protocol.labels": "not a control"}).text
+    assert found(database, name) == study
+    assert dashboard.get(f"{study.path}/data/archive").content.startswith(b"PK")
+
+
 def test_a_study_file_never_overwrites_or_reads_the_servers_disk(dashboard, database, study, tmp_path):
     def send(document, **files):
         return post(dashboard, "/studies/new/file", {"study": ("study.toml", document), **files})

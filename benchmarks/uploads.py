@@ -1,0 +1,89 @@
+"""Reading images and importing trials, on small and large inputs. Exports are in interfaces.py.
+
+python -m benchmarks.uploads
+"""
+
+import json
+import os
+import random
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from app.studies.changes import save_study
+from app.uploads.imports import File, import_trials, read_upload
+from app.uploads.new_studies import study_of_trials
+from benchmarks.harness import EYETOEYE, Site, new_site
+
+IMAGE_SETS = {"photos": (100, (4000, 3000)), "thumbnails": (2000, (256, 256))}
+TRIAL_COUNTS = (10_000, 100_000, 1_000_000)
+TRIALS_PER_PERSON = 5000
+
+Figures = dict[str, float]
+
+
+def command(site: Site, name: str, *args: object) -> Figures:
+    started_s = time.perf_counter()
+    process = subprocess.Popen([*EYETOEYE, *map(str, args)], env=site.env, stdout=subprocess.DEVNULL)
+    took = {f"{name}_mb": 0.0}
+    # Sampled, because a child's own record of its peak starts from its parent's size.
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+        took |= {f"{name}_mb": int(line.split()[1]) / 1000 for line in lines if line.startswith("VmHWM")}
+        time.sleep(0.05)
+    if ended[1]:
+        raise RuntimeError(f"{name} failed.")
+    cpu_s = ended[2].ru_utime + ended[2].ru_stime
+    return took | {f"{name}_s": time.perf_counter() - started_s, f"{name}_cpu_s": cpu_s}
+
+
+def add_images(site: Site, folder: Path, name: str, count: int, size: tuple[int, int]) -> Figures:
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        path = folder / name / f"category{number % 4}" / f"{number}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        coarse = rng.integers(256, size=(size[1] // 8, size[0] // 8, 3), dtype=np.uint8)
+        Image.fromarray(coarse).resize(size, Image.Resampling.BILINEAR).save(path)
+    file = folder / f"{name}.toml"
+    file.write_text(f'name = "{name}"\ntitle = "{name}"\n[stimuli]\nset = "images"\nimages = "{name}"\n')
+    return command(site, f"add_{count}_{name}", "study", "add", file)
+
+
+def import_file(site: Site, count: int) -> Figures:
+    chance = random.Random(0)
+    rows = (
+        f"p{person},c{image % 5},{image % 4},{chance.randrange(4)},{image:064}\n"
+        for person in range(count // TRIALS_PER_PERSON)
+        for image in range(TRIALS_PER_PERSON)
+    )
+    file = File(("participant,condition,category,response,stimulus\n" + "".join(rows)).encode(), "trials.csv")
+    started_s, started_cpu_s = time.perf_counter(), time.process_time()
+    upload = read_upload({"": file}, None, lambda *_: None)
+    study = save_study(site.database, study_of_trials(f"n{count}", "Trials", upload.trials), by="benchmark")
+    import_trials(site.database, study, upload, by="benchmark", report=lambda *_: None)
+    return {
+        f"import_{count}_s": time.perf_counter() - started_s,
+        f"import_{count}_cpu_s": time.process_time() - started_cpu_s,
+    }
+
+
+def main() -> None:
+    figures: Figures = {}
+    with new_site() as site, tempfile.TemporaryDirectory() as folder:
+        for name, (count, size) in IMAGE_SETS.items():
+            figures |= add_images(site, Path(folder), name, count, size)
+        for count in TRIAL_COUNTS:
+            figures |= import_file(site, count)
+    print(f"{'':28}{'seconds':>9}{'CPU seconds':>13}{'peak MB':>9}")
+    for name in (key.removesuffix("_cpu_s") for key in figures if key.endswith("_cpu_s")):
+        peak = f"{figures[f'{name}_mb']:.0f}" if f"{name}_mb" in figures else ""
+        print(f"{name:28}{figures[f'{name}_s']:9.1f}{figures[f'{name}_cpu_s']:13.1f}{peak:>9}")
+    print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
+
+
+if __name__ == "__main__":
+    main()
