@@ -303,6 +303,8 @@ def upgrade() -> None:
         sa.Column("correct", sa.Integer(), nullable=False),
         sa.Column("passed_after", sa.Integer(), nullable=True),
         sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("problems_ended", sa.Integer(), nullable=False),
+        sa.Column("problem_answered", sa.Integer(), nullable=False),
         sa.Column("consent_version", sa.Text(), nullable=False),
         sa.Column("consented_at", sa.DateTime(), nullable=False),
         sa.Column("seen_at", sa.DateTime(), nullable=False),
