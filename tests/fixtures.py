@@ -7,7 +7,7 @@ import uuid
 import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from app.accounts.passwords import add_account, hash_password
 from app.accounts.tokens import issue_token
@@ -18,6 +18,9 @@ from app.studies.study import study_by_id
 from app.web.dependencies import LOGIN_COOKIE
 from app.web.server import create_app
 from tests.support import PASSWORD, Processes, Server, quick_definition
+
+# The limit only ends a hung test; it asserts nothing about speed.
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import sqlalchemy as sa
 from fastapi import Depends, FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
 
 from app.accounts import pages as account_pages
@@ -42,6 +43,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.state.settings = settings
     app.state.database = database
     app.state.intake = GroupCommit(database, take_deliveries)
+    app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Guard)
     handle_failures(app)
 

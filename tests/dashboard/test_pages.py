@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
+from tests.participants.axe import assert_accessible
+from tests.runs.helpers import queue
 from tests.support import QUICK_NETWORK
-
-expect.set_options(timeout=120_000)
 
 
 def test_a_run_is_started_watched_and_cancelled(dashboard_page, study, processes):
@@ -50,3 +50,21 @@ def test_markup_in_a_study_stays_text(dashboard, add_study):
         text = dashboard.get(path).text
         assert "&lt;script&gt;" in text
         assert markup not in text
+
+
+def test_the_pages_are_accessible_and_fit_a_phone(dashboard_page, settings, database, study):
+    (run_id,) = queue(settings, database, study)
+    dashboard_page.set_viewport_size({"width": 390, "height": 800})
+    tabs = (
+        f"/studies/polygons{tail}"
+        for tail in ("", "/stimuli", "/runs", f"/runs/{run_id}", "/results", "/data", "/edit")
+    )
+    for path in ("/", "/login", "/account", "/docs", "/studies/new", "/nowhere", *tabs):
+        dashboard_page.goto(path)
+        assert dashboard_page.evaluate("document.documentElement.scrollWidth") == 390, path
+        assert_accessible(dashboard_page)
+
+
+def test_the_participants_page_is_sent_compressed(client, study):
+    for path in ("/s/polygons", "/static/participant/main.js"):
+        assert client.get(path).headers["content-encoding"] == "gzip"

@@ -4,16 +4,12 @@ Both look the right answers up in the database, since the server does not give t
 """
 
 import sqlalchemy as sa
-from playwright.sync_api import expect
 
 from app.database.schema import metadata
 from app.database.tables import observers, trials
 from app.participants.records import plan_of, require_participant
 from app.participants.simulation import Visitor
 from app.participants.tables import events
-
-# The limit only ends a hung test.
-expect.set_options(timeout=120_000)
 
 PROLIFIC = {
     "platform": "prolific",
