@@ -107,25 +107,23 @@ def _classify(known: Floats, labels: NDArray[np.int_], unknown: Floats) -> NDArr
     ordered = np.sort(known, axis=0).T
 
     def ranks(rows: Floats) -> Floats:
-        return np.stack(
-            [
-                sum(np.searchsorted(a, b, side) for side in ("left", "right"))
-                for a, b in zip(ordered, rows.T, strict=True)
-            ],
-            axis=1,
-        ) / len(known)
+        pairs = zip(ordered, rows.T, strict=True)
+        summed = [np.searchsorted(a, b, "left") + np.searchsorted(a, b, "right") for a, b in pairs]
+        return np.stack(summed, axis=1, dtype=np.float64)
 
     first, second = ranks(known), ranks(unknown)
     variance = max(float(first.var(axis=0).sum()), 1e-9)
 
     def likeness(rows: Floats) -> Floats:
         squares = np.square(rows).sum(1)[:, None] + np.square(first).sum(1) - 2 * rows @ first.T
-        return np.exp(-squares / variance)
+        alike: Floats = np.exp(-squares / variance)
+        return alike
 
     targets = np.eye(labels.max() + 1)[labels]
     weights = np.linalg.solve(likeness(first) + RIDGE * np.eye(len(known)), targets - targets.mean())
     # Rounded, so that a cue that never varies gives one answer and not rounding noise.
-    return np.argmax((likeness(second) @ weights).round(9), axis=1)
+    guesses: NDArray[np.intp] = np.argmax((likeness(second) @ weights).round(9), axis=1)
+    return guesses
 
 
 def _exact_interval(hits: int, n: int, error_rate: float) -> tuple[float, float]:

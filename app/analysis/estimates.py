@@ -43,7 +43,8 @@ def estimates(
     consistency of single runs and of pairs of observers, and changes no other number.
     """
     found: list[Estimate] = []
-    for name, part in by_stimulus_set(counted(trials, with_excluded=with_excluded)).items():
+    trials = counted(trials, with_excluded=with_excluded, by_streak=isinstance(criterion, StreakCriterion))
+    for name, part in by_stimulus_set(trials).items():
         test = tested(part, extended=extended)
         conditions = in_order(test["condition"].unique())
         if len(conditions) > MAX_CONDITIONS:

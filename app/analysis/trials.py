@@ -49,15 +49,14 @@ class Group:
         return "learners" if self.takes_protocol else "seeds"
 
 
-def counted(trials: pl.DataFrame, *, with_excluded: bool = False) -> pl.DataFrame:
+def counted(trials: pl.DataFrame, *, with_excluded: bool = False, by_streak: bool = False) -> pl.DataFrame:
     """The trials that analysis may use: no previews, and no simulated participant among the people.
 
     Excluded observers who never reached the test keep their training trials. Without them, learning curves would show
-    only those who learned.
+    only those who learned. Not so `by_streak`, where there is no test and training is the measurement.
     """
     if "excluded" in trials.columns and not with_excluded:
-        # Under a streak protocol, the trials with feedback are on the shared test images and are the measurement.
-        was_tested = ((pl.col("phase") == "test") | (pl.col("test_set") == "shared")).any().over("observer")
+        was_tested = (pl.col("phase") == "test").any().over("observer") | by_streak
         trials = trials.filter(~(pl.col("excluded").fill_null(False) & was_tested))
     poses_as_person = (pl.col("source") == "simulated") & (pl.col("group") == HUMANS)
     return (

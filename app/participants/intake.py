@@ -121,7 +121,7 @@ def _scored(plan: Plan, progress: Progress, trial: Trial) -> dict[str, Any]:
         "block": block,
         "stimulus_set": plan.stimulus_set,
         "variant": plan.variant,
-        "test_set": "shared" if phase == "test" else None,
+        "test_set": "shared" if stimulus.phase == "test" else None,
         "stimulus": stimulus.hash,
         "category": stimulus.category,
         "condition": stimulus.condition,

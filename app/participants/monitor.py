@@ -53,6 +53,9 @@ def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
         "Finished the test": participants.c.outcome == "finished",
         "Usable": observers.c.exclusion.is_(None),
     }
+    if study.definition.protocol.streak:
+        names = {"Started": "Started", "Began training": "Began", "Finished the test": "Finished", "Usable": "Usable"}
+        stages = {name: stages[stage] for stage, name in names.items()}
     query = (
         sa.select(*(sa.func.count().filter(reached) for reached in stages.values()))
         .select_from(participants.join(observers))
@@ -83,20 +86,21 @@ def unfinished_counts(connection: sa.Connection, study: Study) -> tuple[dict[str
     """Real participants by the block that they are in: those under way, and those who dropped out."""
     silent = participants.c.seen_at < now() - DROPPED_OUT_AFTER
     query = (
-        sa.select(participants.c.answered, participants.c.passed_after, silent)
+        sa.select(silent, *participants.c[Progress._fields])
         .join(observers)
         .where(participants.c.study_id == study.id, observers.c.source == "collected", participants.c.outcome.is_(None))
         .order_by(participants.c.answered)
     )
     places: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
-    for answered, passed_after, dropped_out in connection.execute(query):
-        places[dropped_out][_block_name(study, Progress(answered, passed_after=passed_after))] += 1
+    for dropped_out, *progress in connection.execute(query):
+        places[dropped_out][_block_name(study, Progress(*progress))] += 1
     return places
 
 
 def _block_name(study: Study, progress: Progress) -> str:
     phase, block, _ = locate(study.definition.protocol, progress)
-    return f"{phase.capitalize()} block {block}" if progress.answered else "Before the first trial"
+    kind = "Problem" if study.definition.protocol.streak else f"{phase.capitalize()} block"
+    return f"{kind} {block}" if progress.answered else "Before the first trial"
 
 
 def list_people(
@@ -148,5 +152,7 @@ def _described(
             training.max_blocks if row.passed_after is None else row.passed_after
         )
         done = row.answered / (training_trials + test_trials)
+        if study.definition.protocol.streak:
+            done = row.problems_ended / len(study.conditions)
         people.append(Person(row, quality, state, _block_name(study, progress_of(row)), done, signs))
     return people

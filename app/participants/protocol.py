@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import count, islice
+from itertools import count, cycle, islice
 from math import ceil
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -44,12 +44,29 @@ def plan_test(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str
     return [order[start : start + size] for start in range(0, len(order), size)]
 
 
+def plan_problems(max_images: int, stimuli: Sequence["Stimulus"], seed: int | str) -> list[list["Stimulus"]]:
+    """For a streak protocol: the conditions in random order, and every image that each could need.
+
+    Each trial's category is a fresh toss, so that counting the earlier ones tells nothing about the next.
+    """
+    pools: dict[str, dict[str, list[Stimulus]]] = {}
+    for stimulus in stimuli:
+        pools.setdefault(stimulus.condition, {}).setdefault(stimulus.category, []).append(stimulus)
+    problems = []
+    for condition in shuffled(list(pools), f"{seed}:problems"):
+        streams = [cycle(shuffled(pool, f"{seed}:{condition}:{name}")) for name, pool in pools[condition].items()]
+        problems.append([next(shuffled(streams, f"{seed}:{condition}/{trial}")[0]) for trial in range(max_images)])
+    return problems
+
+
 def exact(share: float) -> Fraction:
     """The decimal that the study file gave. In floats, 0.55 * 100 is more than 55."""
     return Fraction(str(share))
 
 
 def correct_needed(protocol: Protocol) -> int:
+    if protocol.streak:
+        return protocol.streak.correct
     return ceil(exact(protocol.training.criterion) * protocol.training.block_trials)
 
 
@@ -65,16 +82,22 @@ def button_order(categories: Sequence[str], cell: int) -> tuple[str, ...]:
 
 class Progress(NamedTuple):
     answered: int = 0
-    # In the latest training block that has any answer.
+    # In the latest training block that has any answer. Under a streak protocol, since the last mistake in it.
     correct: int = 0
     # The number of training blocks taken, once the criterion has been met.
     passed_after: int | None = None
     # "finished" or "criterion", once there are no more trials.
     outcome: str | None = None
+    # Under a streak protocol, where each problem is a training block of its own length: those that have ended, and
+    # the answers in the present one.
+    problems_ended: int = 0
+    problem_answered: int = 0
 
 
 def locate(protocol: Protocol, progress: Progress) -> tuple[str, int, int]:
     """The next trial's phase and block, and how many of that block are done."""
+    if protocol.streak:
+        return "training", progress.problems_ended + 1, progress.problem_answered
     if progress.passed_after is None:
         block, done = divmod(progress.answered, protocol.training.block_trials)
         return "training", block + 1, done
@@ -108,6 +131,12 @@ class Course:
         phase, block, stimuli, done = self.place(progress)
         ends_block = done + 1 == len(stimuli)
         progress = progress._replace(answered=progress.answered + 1)
+        if self.protocol.streak:
+            streak = (progress.correct if done else 0) + 1 if correct else 0
+            if not (ends_block or meets_criterion(self.protocol, streak)):
+                return progress._replace(correct=streak, problem_answered=done + 1)
+            outcome = "finished" if block == len(self.training) else None
+            return progress._replace(correct=streak, problems_ended=block, problem_answered=0, outcome=outcome)
         if phase == "test":
             return progress._replace(outcome="finished") if ends_block and block == len(self.test) else progress
         progress = progress._replace(correct=(progress.correct if done else 0) + correct)
@@ -117,4 +146,6 @@ class Course:
 
 
 def plan_course(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str) -> Course:
+    if protocol.streak:
+        return Course(protocol, plan_problems(protocol.streak.max_images, stimuli, seed), ())
     return Course(protocol, plan_training(protocol, stimuli, seed), plan_test(protocol, stimuli, seed))

@@ -35,14 +35,17 @@ class Quality(NamedTuple):
 def measure(connection: sa.Connection, study: Study, ids: Sequence[int] | sa.Select[int]) -> dict[int, Quality]:
     """People with no trials and no events are left out."""
     rules, counted = study.definition.exclusions, sa.func.count().filter
-    error_ms = sa.func.abs(trials.c.exposure_ms - study.definition.protocol.exposure_ms)
+    protocol = study.definition.protocol
+    mistimed = (
+        sa.func.abs(trials.c.exposure_ms - protocol.exposure_ms) > rules.exposure_tolerance_ms
+    ) | ~trials.c.visible
     of_trials = sa.select(
         trials.c.observer_id,
         sa.func.count(),
         counted(trials.c.phase == "test"),
         counted(trials.c.phase == "test", trials.c.correct),
         counted(trials.c.rt_ms < rules.fast_rt_ms),
-        counted((error_ms > rules.exposure_tolerance_ms) | ~trials.c.visible),
+        counted(sa.false() if protocol.streak else mistimed),
         counted(trials.c.input == "script"),
         counted(trials.c.shown_twice),
         sa.func.avg(trials.c.exposure_ms).filter(trials.c.visible),
@@ -63,7 +66,9 @@ def measure(connection: sa.Connection, study: Study, ids: Sequence[int] | sa.Sel
 def automation_signs(study: Study, person: Participant, quality: Quality) -> list[str]:
     """Never which errors were made: erring as a network does is a result, not a fault."""
     protocol = study.definition.protocol
-    least_ms = person.answered * (protocol.fixation_ms + protocol.exposure_ms - ROUNDING_MS)
+    feedback_ms = min(protocol.correct_feedback_ms, protocol.incorrect_feedback_ms)
+    trial_ms = feedback_ms if protocol.streak else protocol.fixation_ms + protocol.exposure_ms
+    least_ms = person.answered * (trial_ms - ROUNDING_MS)
     # By the server's clock, which a script cannot set.
     taken_ms = ((person.ended_at or person.seen_at) - person.consented_at).total_seconds() * 1000
     signs = {

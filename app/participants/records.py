@@ -1,6 +1,7 @@
 """A participant's row, their course and their event log."""
 
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -39,6 +40,7 @@ class Plan(NamedTuple):
 
 
 _plans: dict[str, Plan] = {}
+_PROGRESS = attrgetter(*Progress._fields)
 
 
 def find_participant(connection: sa.Connection, secret: str, *, lock: bool = False) -> Participant | None:
@@ -52,7 +54,7 @@ def require_participant(connection: sa.Connection, secret: str, *, lock: bool = 
 
 
 def progress_of(participant: Participant) -> Progress:
-    return Progress(participant.answered, participant.correct, participant.passed_after, participant.outcome)
+    return Progress(*_PROGRESS(participant))
 
 
 def plan_of(connection: sa.Connection, participant: Participant) -> Plan:

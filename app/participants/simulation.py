@@ -84,15 +84,18 @@ class Visitor:
                 participant = require_participant(connection, self.secret)
                 plan = plan_of(connection, participant)
             phase, _, stimuli, done = plan.course.place(progress_of(participant))
+            progress = progress_of(participant)
             positions = [trial["position"] for trial in step["trials"]][:limit]
             loaded = 0
             while loaded < len(positions):
                 loaded += len(self.ask(f"/p/images/{positions[loaded]}").json()["images"])
             for position, stimulus in zip(positions, stimuli[done:], strict=False):
-                trial = self.trial(position, choose(phase, stimulus, plan.buttons(phase)))
-                self.ask("/p/trials", {"tab": self.tab, "trials": [trial]})
-            if limit:
-                limit -= len(positions)
+                button = choose(phase, stimulus, plan.buttons(phase))
+                self.ask("/p/trials", {"tab": self.tab, "trials": [self.trial(position, button)]})
+                progress = plan.course.advance(progress, plan.buttons(phase)[button] == stimulus.expected)
+                limit = limit and limit - 1
+                if progress.problems_ended > participant.problems_ended:
+                    break
 
 
 def perfect_trial(study: Study, position: int, button: int) -> dict[str, Any]:
@@ -127,7 +130,7 @@ def guesser(accuracy: float, in_conditions: Mapping[str, float], seed: str) -> C
 
     def choose(phase: str, stimulus: Stimulus, buttons: tuple[str, ...]) -> int:
         right = buttons.index(stimulus.expected)
-        chance = in_conditions.get(stimulus.condition, accuracy) if phase == "test" else accuracy
+        chance = in_conditions.get(stimulus.condition, accuracy) if stimulus.phase == "test" else accuracy
         wrong = (right + generator.randrange(1, len(buttons))) % len(buttons)
         return right if generator.random() < chance else wrong
 

@@ -36,6 +36,7 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
     buttons = plan.buttons(phase)
     labels = protocol.labels | ({NONE_OF_THESE: definition.text.words.none_of_these} if protocol.test.reject else {})
     follows_training = participant.answered and not done and (phase == "training" or block == 1)
+    earlier = enumerate(stimuli[:done] if protocol.streak else (), participant.answered - done + 1)
     return {
         "kind": "block",
         "instructions": "" if participant.answered else text_html(definition, "instructions"),
@@ -45,7 +46,10 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
         "resumed": done > 0,
         "last_correct": participant.correct if follows_training else None,
         "needed": correct_needed(protocol),
-        "training_trials": protocol.training.block_trials,
+        "training_trials": len(plan.course.training[0]),
+        # The right answers in a row so far, and the problem's images that are to stay in view.
+        "streak": (participant.correct if done else 0) if protocol.streak else None,
+        "earlier": [{"position": position, "answer": buttons.index(each.expected)} for position, each in earlier],
         "labels": [labels.get(response, response) for response in buttons],
         "can_reject": len(buttons) > len(plan.categories),
         "protocol": protocol.model_dump(include=SHOWN_BY_BROWSER),
@@ -60,8 +64,9 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
 def images_from(connection: sa.Connection, participant: Participant, position: int) -> list[bytes]:
     """This trial's image and the next few of its block. By position, which means something else for each person."""
     if not participant.outcome:
-        _, _, stimuli, done = plan_of(connection, participant).course.place(progress_of(participant))
+        course = plan_of(connection, participant).course
+        _, _, stimuli, done = course.place(progress_of(participant))
         index = done + position - participant.answered - 1
-        if done <= index < len(stimuli):
+        if (0 if course.protocol.streak else done) <= index < len(stimuli):
             return leading_pngs(connection, [each.hash for each in stimuli[index:]], IMAGE_BYTES_PER_REQUEST)
     raise NotFoundError(f"Trial {position} is not among those left in this block.")

@@ -20,6 +20,8 @@ participants = sa.Table(
     sa.Column("correct", sa.Integer, nullable=False),
     sa.Column("passed_after", sa.Integer),
     sa.Column("outcome", sa.Text),
+    sa.Column("problems_ended", sa.Integer, nullable=False, default=0),
+    sa.Column("problem_answered", sa.Integer, nullable=False, default=0),
     sa.Column("consent_version", sa.Text, nullable=False),
     sa.Column("consented_at", Moment, nullable=False),
     sa.Column("seen_at", Moment, nullable=False),

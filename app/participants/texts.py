@@ -11,6 +11,7 @@ from app.studies.definition import Definition
 
 # For estimating how long the study takes.
 TYPICAL_RESPONSE_MS = 1000
+UNTIMED_RESPONSE_MS = 4000
 READING_MINUTES = 2
 
 # Without `html`, tags stay text. The library itself refuses javascript: links.
@@ -26,6 +27,9 @@ def longest_minutes(definition: Definition) -> int:
     protocol, stimuli = definition.protocol, definition.stimuli
     trial_ms = protocol.fixation_ms + protocol.exposure_ms + TYPICAL_RESPONSE_MS
     feedback_ms = (protocol.correct_feedback_ms + protocol.incorrect_feedback_ms) / 2
+    if protocol.streak:
+        images = protocol.streak.max_images * len(stimuli.conditions)
+        return READING_MINUTES + ceil(images * (UNTIMED_RESPONSE_MS + feedback_ms) / 60_000)
     training_trials = protocol.training.max_blocks * protocol.training.block_trials
     test_trials = protocol.test.images_per_cell * len(stimuli.categories) * len(stimuli.conditions)
     return READING_MINUTES + ceil((training_trials * (trial_ms + feedback_ms) + test_trials * trial_ms) / 60_000)
@@ -41,6 +45,8 @@ def text_html(definition: Definition, name: str) -> str:
         "max_blocks": training.max_blocks,
         "bonus": f"{major_units(payment.max_bonus_pence)} {payment.currency}",
     }
+    if streak := definition.protocol.streak:
+        values |= {"block_trials": streak.max_images, "max_blocks": len(definition.stimuli.conditions)}
     source = PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), getattr(definition.text, name))
     html: str = _markdown.render(source)
     return html

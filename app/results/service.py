@@ -96,7 +96,7 @@ def _current(database: Database, study: Study, view: View, *, list_pairs: bool =
             pairs = sa.select(observers.c.name, person.c.name).join(person, observers.c.matched_to_id == person.c.id)
             matched = {row[0]: row[1] for row in connection.execute(pairs.where(observers.c.study_id == study.id))}
         slot.failed = True
-        frame = counted(frame, with_excluded=view.with_excluded)
+        frame = counted(frame, with_excluded=view.with_excluded, by_streak=bool(study.definition.protocol.streak))
         found = estimates(frame, *planned_analysis(study.definition), extended=view.extended, list_pairs=list_pairs)
         sets = {
             name: Analysed(

@@ -37,6 +37,8 @@ def learn(
     if plan.task == "participant":
         observations = [_take_protocol(study, stimuli, features, f"{label} seed {plan.seed}", plan.seed)]
         outcome = "Missed the criterion" if observations[0].exclusion else "Met the criterion"
+        if study.definition.protocol.streak:
+            outcome = "Took each problem"
     else:
         observations = []
         for person in people:
@@ -57,10 +59,12 @@ def _unmatched_people(connection: sa.Connection, study: Study, label: str) -> li
     return list(connection.execute(query.order_by(observers.c.id)))
 
 
-def _respond(readout: OnlineReadout, features: dict[str, Features], stimulus: Stimulus, block: int) -> Trial:
+def _respond(
+    readout: OnlineReadout, features: dict[str, Features], stimulus: Stimulus, phase: str, block: int
+) -> Trial:
     seen = features[stimulus.hash]
-    response = readout.trial(seen, stimulus.expected) if stimulus.phase == "training" else readout.answer(seen)
-    return trial(stimulus, response, block=block)
+    response = readout.trial(seen, stimulus.expected) if phase == "training" else readout.answer(seen)
+    return trial(stimulus, response, block=block) | {"phase": phase}
 
 
 def _replay(database: Database, study: Study, features: dict[str, Features], name: str, person_id: int) -> Observation:
@@ -70,7 +74,7 @@ def _replay(database: Database, study: Study, features: dict[str, Features], nam
     with database.read() as connection:
         rows = connection.execute(query).all()
     readout = OnlineReadout(study.categories, person_id)
-    found = [_respond(readout, features, Stimulus(*stimulus), block) for block, *stimulus in rows]
+    found = [_respond(readout, features, Stimulus(*stimulus), stimulus[0], block) for block, *stimulus in rows]
     return Observation(name, found, matched_to_id=person_id)
 
 
@@ -81,6 +85,9 @@ def _take_protocol(
     readout, progress, found = OnlineReadout(study.categories, seed), Progress(), []
     while not progress.outcome:
         place = course.place(progress)
-        found.append(_respond(readout, features, place.stimuli[place.done], place.block))
+        if course.protocol.streak and not place.done:
+            # Each problem has a new rule.
+            readout = OnlineReadout(study.categories, seed + place.block)
+        found.append(_respond(readout, features, place.stimuli[place.done], place.phase, place.block))
         progress = course.advance(progress, found[-1]["correct"])
     return Observation(name, found, exclusion="criterion" if progress.outcome == "criterion" else None)

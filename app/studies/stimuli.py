@@ -124,6 +124,8 @@ def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditi
         problems.append("protocol.streak: Separate problems are taken in turn, so this set needs [protocol.streak]")
     if definition.protocol.streak and definition.protocol.test.reject:
         problems.append("protocol.test.reject: There is no test under [protocol.streak]")
+    if definition.protocol.streak and definition.payment.max_bonus_pence:
+        problems.append("payment.max_bonus_pence: The bonus is for the test, and there is none under [protocol.streak]")
     if problems:
         raise RefusedError("\n".join(problems))
     section = definition.stimuli.model_copy(update={"categories": categories, "conditions": conditions})

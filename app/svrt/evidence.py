@@ -114,6 +114,8 @@ def _learning(
 ) -> tuple[pl.DataFrame, list[Estimate]]:
     query = select_trials(trials.c.study_id == study_id, trials.c.phase == "training", fields=ANALYSIS_FIELDS)
     with database.read() as connection:
-        frame = counted(pl.concat(frame_chunks(connection, query.where(observers.c.source != "imported"))))
+        frame = counted(
+            pl.concat(frame_chunks(connection, query.where(observers.c.source != "imported"))), by_streak=True
+        )
     groups = set(frame["group"].unique())
     return attempts(frame, criterion), [e for e in streak_estimates(frame, criterion) if e.observer in groups]

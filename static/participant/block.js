@@ -16,6 +16,8 @@ import * as stage from "./stage.js";
  * @property {string[]} labels
  * @property {Record<string, any>} protocol
  * @property {{position: number, answer: number | null}[]} trials
+ * @property {number | null} streak Right answers in a row so far, if a streak ends the block.
+ * @property {{position: number, answer: number}[]} earlier
  */
 
 /** @param {Block} step */
@@ -28,6 +30,13 @@ function introduction(step) {
   else lines.push(say(block === 1 ? "test_begins" : "rest"));
   if (step.can_reject) lines.push(say("may_reject"));
   return [heading(say(`${phase}_block`, { block, blocks })), ...lines.map(paragraph)];
+}
+
+/** @param {Block} step */
+function problemIntroduction({ block, blocks, resumed, last_correct: correct, needed }) {
+  const lines = correct === null ? [] : [say(correct < needed ? "unsolved" : "solved")];
+  lines.push(resumed ? say("resumed") : say("problem_goal", { needed }));
+  return [heading(say("problem", { block, blocks })), ...lines.map(paragraph)];
 }
 
 export class Runner {
@@ -67,7 +76,8 @@ export class Runner {
 
   /** @param {Block} step */
   async run(step) {
-    const images = await this.load(step);
+    const images = await this.load([...step.earlier, ...step.trials]);
+    if (step.streak !== null) return this.runProblem(step, step.streak, images);
     await this.startFrom("block", introduction(step), "start", step);
     for (const [index, trial] of step.trials.entries()) {
       while (!(await this.trial(trial, images[index], step.protocol))) {
@@ -77,8 +87,55 @@ export class Runner {
     }
   }
 
-  /** Bitmaps stay decoded in memory, unlike images, which a browser may drop from its cache. @param {Block} step */
-  async load({ trials }) {
+  /**
+   * A block that ends with a streak. The server counts it too, and so knows where the next block starts.
+   * @param {Block} step
+   * @param {number} streak
+   * @param {ImageBitmap[]} images
+   */
+  async runProblem(step, streak, images) {
+    const { earlier, needed, protocol } = step;
+    stage.keepImagesInView(step.labels);
+    earlier.forEach(({ answer }, index) => stage.keep(images[index], answer));
+    await this.startFrom("block", problemIntroduction(step), "start", step);
+    for (const [index, trial] of step.trials.entries()) {
+      const image = images[earlier.length + index];
+      byId("choose").textContent = say("choose_now", { streak, needed });
+      if (!this.outbox.open) await new Promise(() => {});
+      if (this.interrupted) await this.startFrom("paused", [heading(say("paused"))], "proceed", step);
+      streak = (await this.untimedTrial(trial, image, protocol)) ? streak + 1 : 0;
+      stage.keep(image, trial.answer ?? 0);
+      if (streak === needed) break;
+    }
+    for (const image of images) image.close();
+  }
+
+  /**
+   * Gives whether the answer was right.
+   * @param {Block["trials"][number]} trial
+   * @param {ImageBitmap} image
+   * @param {Block["protocol"]} protocol
+   */
+  async untimedTrial({ position, answer }, image, protocol) {
+    const { frames, store, outbox } = this;
+    const before = { drawn_px: stage.prepare(image, protocol.image_height), shown_twice: position <= this.shownEarlier };
+    const fullscreen = Boolean(document.fullscreenElement);
+    this.wasHidden = document.hidden;
+    store.set("shown", position);
+    const answered = stage.response();
+    const exposure = await frames.holdUntil(answered);
+    const { button, input, atMs } = await answered;
+    const shown = { ...exposure, ...before, visible: !this.wasHidden, fullscreen };
+    outbox.addTrial({ position, button, input, rt_ms: Math.max(0, atMs - exposure.onset_ms), ...shown });
+    await this.feedback(button, answer, protocol);
+    return button === answer;
+  }
+
+  /**
+   * Bitmaps stay decoded in memory, unlike images, which a browser may drop from its cache.
+   * @param {{position: number}[]} trials
+   */
+  async load(trials) {
     const progress = element("progress", { max: trials.length, value: 0, ariaLabel: say("loading") });
     show("loading", paragraph(say("loading")), progress);
     /** @type {ImageBitmap[]} */
@@ -138,12 +195,21 @@ export class Runner {
     const shown = { ...exposure, visible, fullscreen, drawn_px: drawnPx, shown_twice: shownTwice };
     outbox.addTrial({ position, button, input, rt_ms: Math.max(0, atMs - exposure.offset_ms), ...shown });
     await frames.begin();
+    await this.feedback(button, answer, protocol);
+    return true;
+  }
+
+  /**
+   * @param {number} button
+   * @param {number | null} answer
+   * @param {Block["protocol"]} protocol
+   */
+  async feedback(button, answer, protocol) {
     if (answer !== null) {
       stage.feedback(button, answer);
-      await frames.hold(button === answer ? protocol.correct_feedback_ms : protocol.incorrect_feedback_ms);
+      await this.frames.hold(button === answer ? protocol.correct_feedback_ms : protocol.incorrect_feedback_ms);
       stage.clearFeedback();
     }
     stage.display("nothing");
-    return true;
   }
 }

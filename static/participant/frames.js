@@ -3,6 +3,8 @@
 /** @typedef {() => Promise<number>} Clock Resolves inside the next animation frame, before it is painted. */
 
 const REMEMBERED_INTERVALS = 120;
+// The most that the server takes: hours of looking at one image.
+const MAX_FRAMES = 1_000_000;
 // A duration halfway between two counts of frames takes the longer, and does not flip with the display's jitter.
 const TIE_BREAK_FRAMES = 0.05;
 
@@ -58,6 +60,20 @@ export class Frames {
     while (this.nowMs - onsetMs < (wanted - 0.5) * frameMs) {
       longestGapMs = Math.max(longestGapMs, await this.tick());
       frames += 1;
+    }
+    return { onset_ms: onsetMs, offset_ms: this.nowMs, frames, frame_ms: frameMs, longest_frame_gap_ms: longestGapMs };
+  }
+
+  /** As `hold`, until the first frame after something has happened. @param {Promise<unknown>} event */
+  async holdUntil(event) {
+    const { nowMs: onsetMs, frameMs } = this;
+    let waiting = true;
+    let frames = 0;
+    let longestGapMs = 0;
+    event.then(() => (waiting = false));
+    while (waiting) {
+      longestGapMs = Math.max(longestGapMs, await this.tick());
+      frames = Math.min(frames + 1, MAX_FRAMES);
     }
     return { onset_ms: onsetMs, offset_ms: this.nowMs, frames, frame_ms: frameMs, longest_frame_gap_ms: longestGapMs };
   }

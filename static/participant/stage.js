@@ -5,6 +5,7 @@ import { byId, element, say } from "./pages.js";
 
 const FULLSCREEN_WAIT_MS = 1000;
 const MANY_BUTTONS = 8;
+const MAX_UNTIMED_SHARE = 0.42;
 
 const stage = byId("stage");
 const canvas = /** @type {HTMLCanvasElement} */ (byId("image"));
@@ -53,6 +54,24 @@ export function enterStage(labels, background) {
   stage.hidden = false;
 }
 
+/** For a streak protocol: the image stays up, above an empty box for each category. @param {string[]} labels */
+export function keepImagesInView(labels) {
+  stage.classList.add("untimed");
+  byId("earlier").hidden = false;
+  byId("earlier").replaceChildren(...labels.map((label) => element("div", {}, element("strong", {}, label))));
+}
+
+/**
+ * The newest goes first, where it is never scrolled out of view.
+ * @param {ImageBitmap} image
+ * @param {number} category
+ */
+export function keep(image, category) {
+  const copy = element("canvas", { width: image.width, height: image.height });
+  copy.getContext("2d")?.drawImage(image, 0, 0);
+  byId("earlier").children[category].firstElementChild?.after(copy);
+}
+
 /** Whether it worked. Some browsers lack it, some refuse, and some never answer. */
 export async function goFullscreen() {
   if (!document.fullscreenElement) {
@@ -74,7 +93,12 @@ export function prepare(image, screenShare) {
   // Safari on iPad reports the upright screen however it is held.
   const screenPx = innerWidth > screen.width ? Math.min(screen.width, screen.height) : screen.height;
   const fitsPx = Math.min(innerHeight, (innerWidth * image.height) / image.width);
-  const heightPx = Math.round(Math.min(screenPx * screenShare, fitsPx));
+  let heightPx = Math.round(Math.min(screenPx * screenShare, fitsPx));
+  // Beside earlier images it takes under half the window, at a whole multiple, which keeps one-pixel strokes sharp.
+  if (stage.classList.contains("untimed")) {
+    heightPx = Math.min(heightPx, Math.round(innerHeight * MAX_UNTIMED_SHARE));
+    heightPx -= heightPx > image.height ? heightPx % image.height : 0;
+  }
   canvas.style.height = `${heightPx}px`;
   return heightPx;
 }
