@@ -5,8 +5,8 @@
 - ours: `Training.train` and `Network.answer`, which draw, move and normalise their images as they go.
 
 Each has a process of its own, so that they share no allocator or peak memory, and they take turns. Weights are
-random, which costs the same and needs no download. Huge pages are one of our settings, so stock PyTorch runs without
-them unless you pass --stock-huge-pages.
+random, which costs the same and needs no download. Huge pages and keeping freed memory are settings of ours, so stock
+PyTorch runs without them unless you pass --same-allocator.
 """
 
 import argparse
@@ -30,6 +30,7 @@ import torchvision
 from torch import Tensor
 from torchvision import transforms
 
+from ml.allocator import keep_freed_memory
 from ml.backbones import IMAGENET_MEAN, IMAGENET_SD
 from ml.devices import Device, best_device
 from ml.recipe import Recipe
@@ -140,6 +141,8 @@ def open_images(kind: str) -> StimulusSet:
 def set_up(way: str, network: str, kind: str, folder: Path, options: argparse.Namespace) -> None:
     global contender
     device = choose_device(options)
+    if options.same_allocator:
+        keep_freed_memory()
     if way == "ours":
         contender = Ours(network, open_images(kind), device)
     else:
@@ -176,7 +179,7 @@ def measure(network: str, kind: str, options: argparse.Namespace) -> dict[str, d
                 (folder / category / f"{n}.png").write_bytes(to_png(stimuli.draw("training", category, "base", n)))
         pools, starting = {}, []
         for way in ("tuned", "ours") if options.no_paper else ("paper", "tuned", "ours"):
-            os.environ["THP_MEM_ALLOC_ENABLE"] = "1" if way == "ours" or options.stock_huge_pages else "0"
+            os.environ["THP_MEM_ALLOC_ENABLE"] = "1" if way == "ours" or options.same_allocator else "0"
             pools[way] = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
             starting.append(pools[way].submit(set_up, way, network, kind, folder, options))
             stack.callback(pools[way].submit, tear_down)
@@ -205,7 +208,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--float32", action="store_true", help="as on a processor without fast bfloat16")
     parser.add_argument("--no-paper", action="store_true", help="leave out the paper's way")
-    parser.add_argument("--stock-huge-pages", action="store_true", help="give stock PyTorch huge pages too")
+    parser.add_argument("--same-allocator", action="store_true", help="give stock PyTorch our memory settings too")
     options = parser.parse_args()
 
     device = choose_device(options)

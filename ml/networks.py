@@ -17,6 +17,7 @@ from torch.nn import functional
 from torchvision.models import VGG, AlexNet
 
 from ml import shortcut
+from ml.allocator import keep_freed_memory
 from ml.backbones import Preprocessing, build_backbone
 from ml.batches import stack_images
 from ml.caffe import CaffeNet
@@ -57,6 +58,7 @@ class Network(nn.Module):
         super().__init__()
         self.recipe, self.size_px, self.categories = recipe, size_px, tuple(categories)
         self.device = device or best_device()
+        keep_freed_memory()
         torch.manual_seed(seed)
         backbone = build_backbone(recipe, size_px, load_weights=load_weights)
         self.model, self.preprocessing, self.library = backbone.model, backbone.preprocessing, backbone.library

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ml.allocator import keep_freed_memory
+
 RESTART_DELAY_S = 3
 
 
@@ -39,6 +41,7 @@ def local_worker() -> Iterator[None]:
 
 def prepare_process(*, attached: bool) -> None:
     """Call before any thread is started: on Linux, a thread takes its priority from the one that starts it."""
+    keep_freed_memory()
     if sys.platform != "win32":
         # Participants' requests come first.
         os.nice(10)

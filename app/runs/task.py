@@ -1,5 +1,6 @@
 """What all work in a worker's hands shares: reporting progress, noticing that it was taken away, and failing."""
 
+import gc
 import logging
 import time
 from abc import ABC, abstractmethod
@@ -12,6 +13,7 @@ from app.database.connection import Database
 from app.database.schema import now
 from app.runs.tables import ACTIVE
 from app.settings import Settings
+from ml.allocator import return_freed_memory
 from ml.errors import RefusedError
 
 log = logging.getLogger("eyetoeye")
@@ -53,6 +55,9 @@ class Task(ABC):
             row = self._claim()
             if row is None:
                 self._tidy()
+                # An idle worker should not sit on gigabytes.
+                gc.collect()
+                return_freed_memory()
                 return False
             try:
                 if row.deaths >= MAX_DEATHS:
