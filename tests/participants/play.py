@@ -3,7 +3,12 @@
 Both look the right answers up in the database, since the server does not give them out.
 """
 
+import base64
+import io
+
+import numpy as np
 import sqlalchemy as sa
+from PIL import Image
 
 from app.database.schema import metadata
 from app.database.tables import observers, trials
@@ -155,6 +160,11 @@ def play_in_browser(page, database, study, right=always, *, query="", by="mouse"
     player = Player(page, database, right, by)
     player.play()
     return player
+
+
+def canvas_pixels(page):
+    url = page.evaluate("document.getElementById('image').toDataURL()")
+    return np.array(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGBA"))
 
 
 def stored_trials(database, name="p001"):

@@ -1,17 +1,14 @@
 """The study from consent to debrief, in a real browser against a real server."""
 
-import base64
 import gzip
-import io
 
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from app.studies.stimuli import stored_png
 from ml.stimuli.pixels import from_png, pixel_hash
-from tests.participants.play import PROLIFIC, Player, exclusions, never, play_in_browser, stored_trials
+from tests.participants.play import PROLIFIC, Player, canvas_pixels, exclusions, never, play_in_browser, stored_trials
 from tests.support import wait_for
 from tests.uploads.samples import folders, post_images
 
@@ -54,11 +51,6 @@ def test_missing_the_criterion_ends_kindly_and_is_paid(page, database, add_study
     assert exclusions(database) == {"p001": "criterion"}
 
 
-def canvas_pixels(page):
-    url = page.evaluate("document.getElementById('image').toDataURL()")
-    return np.array(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGBA"))
-
-
 def test_the_canvas_holds_the_stored_pixels(page, database, add_study):
     study = add_study(stimuli={"size_px": 224})
     page.goto(f"/s/{study.name}")
@@ -75,7 +67,6 @@ def test_the_canvas_holds_the_stored_pixels(page, database, add_study):
             grey = np.ascontiguousarray(rgba[..., 0])
             assert (rgba == np.dstack([grey, grey, grey, np.full_like(grey, 255)])).all()
             assert pixel_hash(grey) == row.stimulus
-            # What a network is given, before normalisation.
             assert np.array_equal(grey, from_png(stored_png(connection, row.stimulus)))
 
 
