@@ -113,7 +113,11 @@ class Network(nn.Module):
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """Channels last, in and out. Grey becomes three channels here."""
-        return ((255 - pixels if self.recipe.invert else pixels) - self.mean).div_(self.sd)
+        pixels, _ = torch.broadcast_tensors(255 - pixels if self.recipe.invert else pixels, self.mean)
+        width, channels = pixels.shape[-2:]
+        # A line at a time, since torch does not vectorise over an axis of three.
+        lines = pixels.flatten(-2).float().sub_(self.mean.expand(width, channels).flatten())
+        return lines.div_(self.sd.expand(width, channels).flatten()).view(pixels.shape)
 
     def embed(self, batch: Tensor) -> Tensor:
         return self._run_backbone(batch, {}).flatten(1).float()
