@@ -33,13 +33,13 @@ def convolve_ink(first: nn.Conv2d, second: nn.Conv2d, grey: Tensor) -> Tensor | 
     places = np.concatenate([places, np.flatnonzero(~inked)[: -len(places) % CHUNK]])
 
     # Each pooled output sees one window, a pixel wider than the kernel, which has four places in it.
-    windows = np.lib.stride_tricks.sliding_window_view(ink, (KERNEL + 1,) * 2, (1, 2))[:, ::2, ::2]  # type: ignore[call-overload]
+    windows = np.lib.stride_tricks.sliding_window_view(ink, (KERNEL + 1,) * 2, (1, 2))[:, ::2, ::2]
     chosen = torch.from_numpy(windows[np.unravel_index(places, inked.shape)]).flatten(1)
     kernels = torch.cat([functional.pad(first.weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)])
     responses = functional.linear(chosen, kernels.flatten(1)).view(1, len(places), 4, -1).permute(0, 3, 1, 2)
     cells = functional.max_pool2d(responses, (1, 4)).permute(0, 2, 3, 1).flatten(0, 2)
 
-    maps = _ConvolveCells.apply(cells, second.weight.to(cells.dtype), places, inked.shape)  # type: ignore[no-untyped-call]
+    maps = _ConvolveCells.apply(cells, second.weight.to(cells.dtype), places, inked.shape)
     assert first.bias is not None and second.bias is not None
     blank = background * first.weight.sum((1, 2, 3)) + first.bias
     blank = (second.weight.sum((2, 3)) * blank).sum(1) + second.bias

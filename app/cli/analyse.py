@@ -56,6 +56,7 @@ def analyse(
     from app.analysis.estimates import Plan, estimates
     from app.analysis.learning import Criterion
     from app.analysis.printing import print_tables
+    from app.analysis.streaks import StreakCriterion
     from app.analysis.trial_files import read_trial_files
     from app.analysis.trials import counted, groups_of, in_order
 
@@ -64,7 +65,8 @@ def analyse(
     read = read_trial_files(((_read(path), path.name) for path in files), _mapping(column, only, response))
     for note in read.notes:
         print(note, file=sys.stderr)
-    trials = counted(read.trials, with_excluded=with_excluded)
+    by_streak = isinstance(asked.criterion or filed.criterion, StreakCriterion)
+    trials = counted(read.trials, with_excluded=with_excluded, by_streak=by_streak)
     if trials.is_empty():
         raise RefusedError("Every trial is a preview's or an excluded participant's. Try --with-excluded.")
     conditions = in_order(trials["condition"].unique())

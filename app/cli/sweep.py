@@ -50,7 +50,8 @@ def sweep(
     if (plan := plan_from(given)).task != "train":
         raise RefusedError("task: Only a network that is trained has a training set to vary")
     sized = swept(plan, [*map(int, counts)], len(found.categories))
-    for problem in condition or [plan.condition]:
+    problems: list[str | None] = [*condition] if condition else [plan.condition]
+    for problem in problems:
         for each in sized:
             checked = plan_from(asdict(each) | {"condition": problem})
             queue_runs(settings, database, found, checked, by=COMMAND_LINE, from_shell=True)

@@ -226,7 +226,7 @@ NETWORK_CLAIMS = {
 }
 
 # These rest on the participants of the built-in studies, never on published or simulated ones.
-PEOPLE_CLAIMS = (
+PEOPLE_CLAIMS: tuple[Claim[Evidence], ...] = (
     Claim(
         "1",
         "People call Cod its basis more often than Rel (Hummel and Stankiewicz; our study is an adaptation).",

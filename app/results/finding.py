@@ -36,6 +36,8 @@ def _sentence(results: Results, found: dict[str, Estimate], sides: str) -> str:
     network = next((found[name] for name in results.networks if name in found), None)
     if people is None or network is None:
         only = people or network or next(iter(found.values()))
+        if results.study.definition.protocol.streak:
+            return f"{_clause(results, only, sides)}{_interval(only)}, over all its problems together."
         missing = "participant" if people is None else "network"
         return f"{_clause(results, only, sides)}{_interval(only)}; there is no {missing} to compare with yet."
 

@@ -38,9 +38,9 @@ def find_attempts(connection: sa.Connection, scale: Scale) -> list[Attempt]:
     names = {each.study_name for each in wanted}
     studies = {study.name: study for study in latest_studies(connection) if study.name in names}
     runs = {}
-    for study in studies.values():
-        for run in sorted(study_runs(connection, study.id), key=lambda each: each.status in (*ACTIVE, "done")):
-            runs[study.name, plan_from(run.plan)] = run
+    for name, own in studies.items():
+        for run in sorted(study_runs(connection, own.id), key=lambda each: each.status in (*ACTIVE, "done")):
+            runs[name, plan_from(run.plan)] = run
     return [
         Attempt(each, study, runs.get((study.name, each.plan)))
         if (study := studies.get(each.study_name)) and each.describes(study)

@@ -28,6 +28,8 @@ class Column:
     published: bool = False
     # By problem and variant.
     cells: dict[tuple[int, str], Cell] = field(default_factory=dict)
+    # The paper's own networks are, so that what has not been run can be seen.
+    always_shown: bool = False
 
     def mean(self, keys: Sequence[tuple[int, str]]) -> Cell | None:
         """Only of all of them: a mean of some would not compare with its neighbours."""
@@ -56,8 +58,7 @@ def tables(evidence: Evidence) -> list[Table]:
     varied = [(problem, variant) for problem in VARIED["repaired"] for variant in VARIED if problem in VARIED[variant]]
 
     def shown(keys: Sequence[tuple[int, str]]) -> list[Column]:
-        """A column with nothing at all stands for a network of the paper's that has not been run."""
-        return [each for each in columns if not each.cells or each.cells.keys() & set(keys)]
+        return [each for each in columns if each.always_shown or each.cells.keys() & set(keys)]
 
     first, second = shown([(problem, "original") for problem in RULES]), shown(varied)
     groups = {
@@ -109,6 +110,8 @@ def _networks(evidence: Evidence) -> list[Column]:
         label = run_label(network, evidence.scale if network == LENET else "paper")
         if not any(key[:2] == (label, size_px) for key in columns):
             columns[label, size_px, 0, ""] = Column(label, f"{size_px} px, not run")
+        for key, column in columns.items():
+            column.always_shown |= key[:2] == (label, size_px)
     order = sorted(columns, key=lambda key: (not key[0].startswith("LeNet"), not key[0].startswith("GoogLeNet"), key))
     return [columns[key] for key in order]
 

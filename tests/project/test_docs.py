@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 COMMAND = re.compile(r"^(?:(EYETOEYE_\w+)=(\S+) )?eyetoeye (.*)", re.MULTILINE)
 # These never end, or take hours, and have tests of their own. Here only their arguments are checked.
-NOT_RUN = ("demo", "serve", "worker", "replicate", "sweep")
+NOT_RUN = ("demo", "serve", "worker", "replicate")
 OTHER_TOOLS_TRIALS = "task,answer,response,stimulus,participant,animal,key_resp.keys,image,noise\n" + (
     "test,cat,0,a.png,p1,cat,f,a.png,low\ntest,dog,0,b.png,p1,dog,f,b.png,low\n"
 )

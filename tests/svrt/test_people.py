@@ -1,6 +1,7 @@
 """Fleuret's protocol: its rules, its page, and what is reported from it. All participants here are scripted."""
 
 import hashlib
+import json
 from collections import Counter
 from itertools import groupby
 
@@ -15,6 +16,7 @@ from app.participants.monitor import list_people
 from app.participants.protocol import Progress, plan_course
 from app.participants.records import plan_of, progress_of, require_participant
 from app.results.service import study_estimates
+from app.studies.definition import to_toml
 from app.studies.stimuli import Stimulus
 from app.svrt.claims import CLAIMS
 from app.svrt.comparison import tables
@@ -66,7 +68,9 @@ def wrong_at_first(mistakes):
     return right
 
 
-def test_solve_rates_and_examples_leave_out_the_excluded_and_the_unfinished(client, dashboard, database, add_svrt):
+def test_solve_rates_and_examples_leave_out_the_excluded_and_the_unfinished(
+    client, dashboard, database, add_svrt, cli, tmp_path
+):
     study = add_svrt()
     play_over_http(client, database, study, wrong_at_first({"svrt-1": 3, "svrt-16": 4}))
     play_over_http(client, database, study, wrong_at_first({"svrt-1": 1, "svrt-4": 2}))
@@ -83,6 +87,10 @@ def test_solve_rates_and_examples_leave_out_the_excluded_and_the_unfinished(clie
     assert (found["recoded_solve_rate", "svrt-16"].value, found["solve_rate", "svrt-16"].n) == (0.75, 2)
     ours = next(each for each in tables(Evidence(database, "quick", []))[0].columns if each.title == "Our participants")
     assert (ours.subtitle, ours.cells[16, "original"].value) == ("recoded solve rate", 0.75)
+    cli("export", "svrt", "--out", "trials.csv")
+    (tmp_path / "study.toml").write_text(to_toml(study.definition))
+    analysed = json.loads(cli("analyse", "trials.csv", "--study", "study.toml", "--json").stdout)
+    assert analysed == [each.record() for each in study_estimates(database, study)]
     assert "Recoded solve rate" in dashboard.get(f"{study.path}/results").text
     for page in ("", "/participants", f"/participants/{careless.row.id}", "/payments", "/results/images"):
         assert dashboard.get(study.path + page).status_code == 200
