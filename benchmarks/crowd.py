@@ -1,6 +1,7 @@
 """Many participants in one process. Their HTTP client is a bare one, so that it leaves the cores to the server."""
 
 import asyncio
+import gzip
 import json
 import random
 from typing import Any
@@ -32,6 +33,7 @@ class Person:
         head = (
             f"{'GET' if body is None else 'POST'} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
             f"X-Participant: {self.secret}\r\nX-Forwarded-For: {self.address}\r\n"
+            "Accept-Encoding: gzip\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
         )
         for _ in range(MAX_ATTEMPTS):
@@ -53,7 +55,8 @@ class Person:
         writer.write(request)
         head = await reader.readuntil(b"\r\n\r\n")
         length = int(head.partition(b"content-length: ")[2].partition(b"\r\n")[0])
-        return int(head[9:12]), await reader.readexactly(length)
+        body = await reader.readexactly(length)
+        return int(head[9:12]), gzip.decompress(body) if b"content-encoding: gzip" in head else body
 
     def close(self) -> None:
         if self.stream:

@@ -1,6 +1,7 @@
 """Many small writes in one transaction: a durable commit costs about the same for a hundred rows as for one."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
@@ -12,10 +13,12 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_GROUP = 500
+# Under steady load, commits start no more often than this. It halves the work, and leaves gaps for other writers.
+MIN_PERIOD_S = 0.01
 
 
 class GroupCommit(Generic[Item, Result]):
-    """Items that arrive during one commit go together in the next, so nothing waits on a timer."""
+    """Items that arrive during one commit go together in the next. One that finds the writer idle goes at once."""
 
     def __init__(
         self, database: Database, store: Callable[[sa.Connection, Sequence[Item]], Sequence[Result | Exception]]
@@ -35,6 +38,7 @@ class GroupCommit(Generic[Item, Result]):
 
     async def _write_all(self) -> None:
         while self._waiting:
+            started_s = time.monotonic()
             group, self._waiting = self._waiting[:MAX_GROUP], self._waiting[MAX_GROUP:]
             results = await asyncio.to_thread(self._commit, [item for item, _ in group])
             for (_, answer), result in zip(group, results, strict=True):
@@ -44,6 +48,7 @@ class GroupCommit(Generic[Item, Result]):
                     answer.set_exception(result)
                 else:
                     answer.set_result(result)
+            await asyncio.sleep(started_s + MIN_PERIOD_S - time.monotonic())
 
     def _commit(self, items: Sequence[Item]) -> Sequence[Result | Exception]:
         try:

@@ -1,6 +1,7 @@
 """The experimenter's Markdown, as HTML that can do no harm."""
 
 import hashlib
+from functools import lru_cache
 from math import ceil
 
 from markdown_it import MarkdownIt
@@ -48,6 +49,11 @@ def text_html(definition: Definition, name: str) -> str:
     if streak := definition.protocol.streak:
         values |= {"block_trials": streak.max_images, "max_blocks": len(definition.stimuli.conditions)}
     source = PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), getattr(definition.text, name))
+    return _rendered(source)
+
+
+@lru_cache(maxsize=256)
+def _rendered(source: str) -> str:
     html: str = _markdown.render(source)
     return html
 

@@ -59,6 +59,12 @@ class Study:
 _later = studies.alias("later")
 _LATEST = ~sa.exists().where(_later.c.name == studies.c.name, _later.c.version > studies.c.version)
 _SELECT = sa.select(studies, _LATEST.label("latest"))
+# Built once: nearly every request begins with one of these.
+_BY_ID = _SELECT.where(studies.c.id == sa.bindparam("id"))
+_BY_NAME = _SELECT.where(studies.c.name == sa.bindparam("name"), _LATEST)
+_BY_VERSION = _SELECT.where(
+    studies.c.name == sa.bindparam("name"), sa.cast(studies.c.version, sa.Text) == sa.bindparam("version")
+)
 
 
 @lru_cache(maxsize=256)
@@ -79,14 +85,14 @@ def latest_studies(connection: sa.Connection) -> list[Study]:
 
 
 def study_by_id(connection: sa.Connection, study_id: int) -> Study:
-    return select_studies(connection, studies.c.id == study_id)[0]
+    return _study(connection.execute(_BY_ID, {"id": study_id}).one())
 
 
 def find_study(connection: sa.Connection, ref: str) -> Study:
     name, _, version = ref.partition("@")
-    wanted = sa.cast(studies.c.version, sa.Text) == version if version else _LATEST
+    query = _BY_VERSION if version else _BY_NAME
     # PostgreSQL refuses a NUL in text, even in a comparison.
-    found = select_studies(connection, studies.c.name == name, wanted) if ref.isprintable() else []
-    if not found:
+    found = connection.execute(query, {"name": name, "version": version}).first() if ref.isprintable() else None
+    if found is None:
         raise NotFoundError(f"There is no study called {ref!r}.")
-    return found[0]
+    return _study(found)

@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import FormData
 
-from app.accounts.tokens import Account, account_of
+from app.accounts.tokens import Account, Purpose, account_of
 from app.database.connection import Database
 from app.database.schema import MAX_ID
 from app.errors import ForbiddenError, NotLoggedInError
@@ -36,12 +37,14 @@ Config = Annotated[Settings, Depends(_settings)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def optional_login(request: Request, database: Db, bearer: _Bearer) -> Account | None:
+def _account(database: Database, purpose: Purpose, secret: str) -> Account | None:
     with database.read() as connection:
-        if bearer:
-            account = account_of(connection, "api", bearer.credentials)
-        else:
-            account = account_of(connection, "login", request.cookies.get(LOGIN_COOKIE, ""))
+        return account_of(connection, purpose, secret)
+
+
+async def optional_login(request: Request, database: Db, bearer: _Bearer) -> Account | None:
+    secret = bearer.credentials if bearer else request.cookies.get(LOGIN_COOKIE)
+    account = await run_in_threadpool(_account, database, "api" if bearer else "login", secret) if secret else None
     request.state.account = account
     return account
 

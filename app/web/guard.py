@@ -48,10 +48,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = [*message.get("headers", ()), *HEADERS]
                 if all(name != b"cache-control" for name, _ in headers):
-                    # Static files are revalidated, so that an upgrade never mixes old scripts with new.
-                    headers.append(
-                        (b"cache-control", b"no-cache" if scope["path"].startswith("/static/") else b"no-store")
-                    )
+                    headers.append((b"cache-control", b"no-store"))
                 message["headers"] = headers
             await send(message)
 

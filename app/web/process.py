@@ -1,5 +1,6 @@
 """The server as a process: its socket, its local worker and the links that it prints."""
 
+import gc
 import socket
 from contextlib import nullcontext
 
@@ -35,7 +36,7 @@ def run_server(
 ) -> None:
     # The access log is off because it would hold IP addresses and recruiters' ids.
     config = uvicorn.Config(
-        create_app(settings, database) if processes == 1 else f"{__name__}:process_app",
+        _long_lived_app(settings, database) if processes == 1 else f"{__name__}:process_app",
         factory=processes > 1,
         workers=processes,
         forwarded_allow_ips=settings.trusted_proxies,
@@ -66,4 +67,11 @@ def run_server(
 def process_app() -> FastAPI:
     """For each of several web processes. Their parent has already migrated the database."""
     settings = load_settings()
-    return create_app(settings, Database(settings.sqlalchemy_url))
+    return _long_lived_app(settings, Database(settings.sqlalchemy_url))
+
+
+def _long_lived_app(settings: Settings, database: Database) -> FastAPI:
+    app = create_app(settings, database)
+    # Every request waits while the collector walks the libraries' objects, which are never garbage.
+    gc.freeze()
+    return app

@@ -5,7 +5,6 @@ from importlib.metadata import version
 import sqlalchemy as sa
 from fastapi import Depends, FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
-from fastapi.staticfiles import StaticFiles
 
 from app.accounts import pages as account_pages
 from app.api import reference
@@ -26,6 +25,7 @@ from app.uploads import pages as upload_pages
 from app.web.dependencies import Db, require_login
 from app.web.failures import handle_failures
 from app.web.guard import Guard
+from app.web.static import static_file
 
 # Routes that take uploads raise this for themselves.
 MAX_BODY_BYTES = 1_000_000
@@ -48,10 +48,10 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     handle_failures(app)
 
     # First, because routes are tried in order and these take the most requests.
+    app.add_route("/static/{name:path}", static_file, include_in_schema=False)
     app.include_router(participant_routes.router, include_in_schema=False)
     app.include_router(account_pages.public_router, include_in_schema=False)
     app.include_router(reference.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(packages=[("app.static", "")]))
 
     @app.get("/healthz", include_in_schema=False)
     def health(database: Db) -> dict[str, str]:

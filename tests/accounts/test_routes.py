@@ -3,7 +3,7 @@ import re
 from fastapi.routing import iter_route_contexts
 
 PUBLIC = {
-    *("/healthz", "/openapi.json", "/docs", "/login", "/setup", "/static"),
+    *("/healthz", "/openapi.json", "/docs", "/login", "/setup", "/static/{name:path}"),
     *("/s/{name}", "/s/{name}/enrol", "/s/{name}/leave", "/s/{name}/withdraw"),
 }
 

@@ -68,3 +68,10 @@ def test_the_pages_are_accessible_and_fit_a_phone(dashboard_page, settings, data
 def test_the_participants_page_is_sent_compressed(client, study):
     for path in ("/s/polygons", "/static/participant/main.js"):
         assert client.get(path).headers["content-encoding"] == "gzip"
+
+
+def test_static_files_are_revalidated_and_nothing_else_is_served(client):
+    etag = client.get("/static/dashboard.css").headers["etag"]
+    assert client.get("/static/dashboard.css", headers={"if-none-match": etag}).status_code == 304
+    assert client.get("/static/dashboard.js", headers={"if-none-match": etag}).status_code == 200
+    assert client.get("/static/__init__.py").status_code == 404
