@@ -113,8 +113,8 @@ class Network(nn.Module):
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """Channels last, in and out. Grey becomes three channels here."""
-        pixels, _ = torch.broadcast_tensors(255 - pixels if self.recipe.invert else pixels, self.mean)
-        width, channels = pixels.shape[-2:]
+        width, channels = pixels.shape[-2], max(pixels.shape[-1], len(self.mean))
+        pixels = (255 - pixels if self.recipe.invert else pixels).expand(*pixels.shape[:-1], channels)
         # A line at a time, since torch does not vectorise over an axis of three.
         lines = pixels.flatten(-2).float().sub_(self.mean.expand(width, channels).flatten())
         return lines.div_(self.sd.expand(width, channels).flatten()).view(pixels.shape)

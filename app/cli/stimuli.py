@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.common import progress_bar
 from ml.errors import RefusedError
 
 
@@ -27,9 +28,6 @@ def stimuli(
     variant: Annotated[str | None, typer.Option(help="For SVRT: original, identical or repaired.")] = None,
 ) -> None:
     """Write a stimulus set's images as PNG files, with manifest.csv (file, category, condition)."""
-    from rich.console import Console
-    from rich.progress import track
-
     from ml.stimuli.catalogue import open_set
     from ml.stimuli.pixels import to_png
 
@@ -43,13 +41,13 @@ def stimuli(
     items = (
         (kind, label, index) for kind in conditions for label in images.categories for index in range(per_category)
     )
-    console = Console(stderr=True)
     try:
         out.mkdir(parents=True, exist_ok=True)
-        with (out / "manifest.csv").open("w", newline="", encoding="utf-8") as file:
+        with (out / "manifest.csv").open("w", newline="", encoding="utf-8") as file, progress_bar() as show:
             manifest = csv.writer(file, lineterminator="\n")
             manifest.writerow(["file", "category", "condition"])
-            for kind, label, index in track(items, "Drawing", total, console=console, disable=not console.is_terminal):
+            for done, (kind, label, index) in enumerate(items):
+                show("Drawing", done, total)
                 pixels = images.draw("training" if kind == images.conditions[0] else "test", label, kind, index)
                 file_name = f"{label}_{kind}_{index:05}.png"
                 (out / file_name).write_bytes(to_png(pixels))

@@ -55,6 +55,10 @@ class NetworkPlan(Recipe):
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
 
     @property
+    def needs_this_host(self) -> bool:
+        return bool(self.factory or self.weights_file)
+
+    @property
     def default_label(self) -> str:
         traits = {
             PurePath(self.weights).stem.replace("|", " "): self.weights != "pretrained",

@@ -13,7 +13,7 @@ from app.database.schema import now
 from app.database.tables import observers
 from app.errors import ConflictError, NotFoundError
 from app.runs.plan import NetworkPlan, plan_from
-from app.runs.tables import ACTIVE, runs
+from app.runs.tables import ACTIVE, evaluations, runs
 from app.runs.weight_files import stored_weights
 from app.settings import Settings
 from app.studies.changes import lock_study, log_change
@@ -58,7 +58,7 @@ def queue_runs(
                     study_id=study.id, label=label, seed=seed, plan=single, status="queued", key=key
                 )
                 run_ids.append(connection.execute(row.returning(runs.c.id)).scalar_one())
-                enqueue(client, connection, key, this_host=bool(plan.factory or plan.weights_file))
+                enqueue(client, connection, key, this_host=plan.needs_this_host)
                 log_change(connection, study.id, by, f"Queued {label}, seed {seed}{condition_suffix(single)}")
     return run_ids
 
@@ -100,15 +100,20 @@ def queue_planned(settings: Settings, database: Database, study: Study, *, by: s
 
 
 def requeue_active(database: Database) -> None:
-    """After a restore, which brings runs but not the job engine's tables."""
+    """After a restore, which brings runs and evaluations but not the job engine's tables."""
     from app.runs.engine import enqueue, job_client
 
     client = job_client(database.url)
-    waiting = runs.update().where(runs.c.status.in_(ACTIVE)).values(status="queued", worker_id=None)
     with database.write() as connection:
-        for run in sorted(connection.execute(waiting.returning(runs.c.id, runs.c.key, runs.c.plan))):
-            plan = plan_from(run.plan)
-            enqueue(client, connection, run.key, this_host=bool(plan.factory or plan.weights_file))
+        # An evaluation that follows a run has that run's key.
+        plans: dict[str, dict[str, Any]] = {}
+        for table, source in ((runs, runs), (evaluations, evaluations.join(runs))):
+            active = table.c.status.in_(ACTIVE)
+            connection.execute(table.update().where(active).values(status="queued", worker_id=None))
+            waiting = sa.select(table.c.key, runs.c.plan).select_from(source).where(active).order_by(table.c.id)
+            plans |= {row.key: row.plan for row in connection.execute(waiting)}
+        for key, plan in plans.items():
+            enqueue(client, connection, key, this_host=plan_from(plan).needs_this_host)
 
 
 def _label(connection: sa.Connection, study: Study, plan: NetworkPlan, earlier: list[Run]) -> str:

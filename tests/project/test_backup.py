@@ -8,6 +8,10 @@ from app.database.backup import TABLES
 from app.database.connection import Database
 from app.database.trials import FIELDS, load_trials
 from app.results.service import study_estimates
+from app.runs.engine import job_client
+from app.runs.evaluations import LandscapePlan, queue_evaluation
+from app.runs.queue import find_run
+from app.runs.tables import runs
 from tests.participants.play import play_over_http
 from tests.runs.helpers import ended, queue
 from tests.support import wait_for
@@ -83,3 +87,16 @@ def test_other_files_are_neither_restored_nor_overwritten(cli, tmp_path, content
     assert cause in cli("restore", "other").stderr
     assert "already exists" in cli("backup", "other").stderr
     assert (tmp_path / "other").read_bytes() == content
+
+
+def test_an_evaluation_that_was_waiting_is_queued_again(settings, database, study, processes, tmp_path):
+    (run_id,) = queue(settings, database, study)
+    with database.write() as connection:
+        connection.execute(runs.update().values(status="done"))
+        run = find_run(connection, run_id)
+    queue_evaluation(database, study, run, LandscapePlan(), by="test")
+    processes.run("backup", "backup.db")
+    processes.env |= {"EYETOEYE_DATA_DIR": str(tmp_path / "restored"), "EYETOEYE_DATABASE_URL": ""}
+    assert processes.run("restore", "backup.db").returncode == 0
+    (job,) = job_client(f"sqlite:///{tmp_path}/restored/eyetoeye.db").list_workflows()
+    assert (job.workflow_id, job.status) == (rows_of(database)["evaluations"][0].key, "ENQUEUED")
