@@ -138,7 +138,7 @@ def _grid(drawing: Drawing, width_px: int) -> Any:
         _filled(rows)
         .encode(
             x=_canvas("x", alt.X, span, side_px).axis(title="Shear →", orient="top", **axis),
-            y=_canvas("y", alt.Y, span, side_px).axis(title="← Rotation", **axis),
+            y=_canvas("y", alt.Y, span, side_px).axis(title="← Rotation", titleAlign="right", **axis),
             detail="cell:N",
             tooltip=["cell:N", alt.Tooltip("shear:Q", format=".4f"), alt.Tooltip("rotation_deg:Q", format=".1f")],
         )

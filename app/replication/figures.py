@@ -115,14 +115,12 @@ def pattern_line(landscape: Landscape) -> str:
     if pattern is None:
         return "Accuracy is the same all over the grid, so it follows neither pattern."
     index = pattern.index
-    follows = "neither pattern clearly"
+    distance = f"the distance between images (r = {pattern.coordinate:.2f})"
+    shear = f"shear (r = {pattern.relational:.2f})"
+    follows = f"{distance} about as much as {shear}"
     if index.low > 0 or index.high < 0:
-        follows = "the distance between images more than shear" if index.low > 0 else "shear more than image distance"
-    line = (
-        f"Accuracy follows {follows}: it correlates {pattern.coordinate:.2f} with the first prediction and "
-        f"{pattern.relational:.2f} with the second, a pattern index of {index.value:+.2f} "
-        f"({index.low:.2f} to {index.high:.2f})."
-    )
+        follows = f"{distance} more than {shear}" if index.low > 0 else f"{shear} more than {distance}"
+    line = f"Accuracy follows {follows}: a pattern index of {index.value:+.2f} ({index.low:.2f} to {index.high:.2f})."
     if landscape.flagged:
         line += f" Part of the accuracy of category {' and '.join(landscape.flagged)} is only a bias towards it."
     return line.replace("-", "−")
