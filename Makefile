@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/eyetoeye demo $(ARGS)
 
+# One thread each, because torch crawls when its threads have to share a core.
 test: lint browser
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check

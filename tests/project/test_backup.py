@@ -59,7 +59,9 @@ def test_a_backup_taken_under_load_restores_to_the_same_trials_and_estimates(
         assert study_estimates(restored, study) == estimates != []
         copied = rows_of(restored)
         with restored.read() as copy, database.read() as source:
-            kept, collected = (load_trials(each, busy.id, tuple(FIELDS)) for each in (copy, source))
+            # Whoever was under way at the backup has finished since, and so is no longer excluded.
+            fields = [name for name in FIELDS if name != "excluded"]
+            kept, collected = (load_trials(each, busy.id, fields) for each in (copy, source))
     assert 28 * finished_before <= len(kept) <= len(collected)
     assert kept.equals(collected.head(len(kept)))
     # One moment: each participant's count is that of their trials.
