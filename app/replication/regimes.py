@@ -31,7 +31,7 @@ class Regime:
     title: str
     stimulus_set: str
     settings: dict[str, Any]
-    # About when VGG-16 converges. Only for ordering the queue and estimating the time left.
+    # A rough guess at when training converges. Only for ordering the queue and estimating the time left.
     typical_steps: int
     # The category whose layer similarity the paper shows.
     similarity_category: str | None = None
@@ -109,7 +109,7 @@ REGIMES = {
         Regime("teaching-1", "Line objects, teaching set 1", _LINES, {"teaching_set": 1}, 200, UNPAIRED_OBJECT),
         Regime("teaching-2", "Line objects, teaching set 2", _LINES, {"teaching_set": 2}, 200, UNPAIRED_OBJECT),
         Regime("teaching-3", "Line objects, teaching set 3", _LINES, {"teaching_set": 3}, 200, UNPAIRED_OBJECT),
-        Regime("upright", "Polygons, upright", _POLYGONS, {}, 200, "2"),
+        Regime("upright", "Polygons, upright", _POLYGONS, {}, 125, "2"),
         Regime("opposite", "Polygons, opposite rotations", _POLYGONS, {"training_rotations": "opposite"}, 400),
         Regime("all-but-one", "Polygons, all but one rotated", _POLYGONS, {"training_rotations": "all-but-one"}, 900),
     )
