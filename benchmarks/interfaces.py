@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -173,13 +172,8 @@ def measure(site: Site, wanted_trials: int, parts: list[str]) -> Iterator[tuple[
         client = httpx2.Client(base_url=site.url, headers=headers, timeout=900)
         client.get("/healthz")
     yield "start", "server ready", Timing(1000 * times_s[0], 1000 * times_s[0], 0)
-    # A large study is analysed in the background. Its results pages are timed once they have results to show.
-    started_s = time.perf_counter()
-    with peak_memory(server.pid) as samples:
-        while client.get(f"{STUDY}/results/charts/accuracy.csv").status_code == 404:
-            time.sleep(0.2)
-    took_ms = 1000 * (time.perf_counter() - started_s)
-    yield "analysis", "first analysis", Timing(took_ms, took_ms, max(samples))
+    # A large study's pages do not wait for its analysis, but a download does. They are timed once it is there.
+    yield "analysis", "first analysis", time_request(client, server.pid, f"{STUDY}/results/charts/accuracy.csv", 0)
     for path in PAGES if "pages" in parts else ():
         yield "page", path, time_request(client, server.pid, path.format(image=image), 3)
     for path in DOWNLOADS if "downloads" in parts else ():

@@ -89,13 +89,16 @@ class Visitor:
             loaded = 0
             while loaded < len(positions):
                 loaded += len(self.ask(f"/p/images/{positions[loaded]}").json()["images"])
+            answered = []
             for position, stimulus in zip(positions, stimuli[done:], strict=False):
                 button = choose(phase, stimulus, plan.buttons(phase))
-                self.ask("/p/trials", {"tab": self.tab, "trials": [self.trial(position, button)]})
+                answered.append(self.trial(position, button))
                 progress = plan.course.advance(progress, plan.buttons(phase)[button] == stimulus.expected)
                 limit = limit and limit - 1
                 if progress.problems_ended > participant.problems_ended:
                     break
+            # A block at a time, as a browser does after a spell offline.
+            self.ask("/p/trials", {"tab": self.tab, "trials": answered})
 
 
 def perfect_trial(study: Study, position: int, button: int) -> dict[str, Any]:

@@ -182,6 +182,13 @@ def test_a_large_study_is_analysed_while_its_page_says_so(database, study, dashb
         wait_for(lambda basis=basis: basis in dashboard.get(f"{study.path}/results").text)
 
 
+def test_a_download_never_has_the_numbers_of_an_earlier_analysis(database, study, dashboard, monkeypatch):
+    monkeypatch.setattr(service, "MAX_AWAITED_TRIALS", 10)
+    for number, basis in enumerate(["one participant", "2 participants"]):
+        add_observer(database, study, f"p{number}", PERSON)
+        assert basis in dashboard.get(f"{study.path}/results/charts/accuracy.svg").text
+
+
 def test_charts_are_drawn_in_a_browser_and_the_page_fills_in_when_a_run_ends(database, study, dashboard_page):
     page = dashboard_page
     warnings = []
