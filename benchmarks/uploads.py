@@ -1,6 +1,6 @@
 """Reading images and importing trials, on small and large inputs. Exports are in interfaces.py.
 
-python -m benchmarks.uploads
+python benchmarks/uploads.py
 """
 
 import json
@@ -12,12 +12,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from harness import EYETOEYE, Site, new_site
 from PIL import Image
 
 from app.studies.changes import save_study
 from app.uploads.imports import File, import_trials, read_upload
 from app.uploads.new_studies import study_of_trials
-from benchmarks.harness import EYETOEYE, Site, new_site
 
 IMAGE_SETS = {"photos": (100, (4000, 3000)), "thumbnails": (2000, (256, 256))}
 TRIAL_COUNTS = (10_000, 100_000, 1_000_000)

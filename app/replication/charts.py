@@ -119,7 +119,8 @@ def _polygons(drawing: Drawing, width_px: int) -> Any:
 
 def _filled(vertices: list[Row]) -> alt.Chart:
     outlines = alt.Chart({"values": vertices}).encode(order="vertex:Q")
-    return outlines.mark_line(interpolate="linear-closed", fill="black", strokeWidth=0, aria=False)
+    filled: alt.Chart = outlines.mark_line(interpolate="linear-closed", fill="black", strokeWidth=0, aria=False)
+    return filled
 
 
 def _grid(drawing: Drawing, width_px: int) -> Any:

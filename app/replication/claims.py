@@ -72,7 +72,7 @@ def _shrinkage(evidence: Evidence) -> Parts:
 
 def _pattern(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
     pattern = evidence.landscape(regime).pattern(categories)
-    return {"Index": pattern and pattern.index}
+    return {"Index": pattern.index if pattern else None}
 
 
 def _attraction(regime: str, evidence: Evidence) -> Parts:
