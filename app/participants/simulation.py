@@ -93,7 +93,7 @@ class Visitor:
             for position, stimulus in zip(positions, stimuli[done:], strict=False):
                 button = choose(phase, stimulus, plan.buttons(phase))
                 answered.append(self.trial(position, button))
-                progress = plan.course.advance(progress, plan.buttons(phase)[button] == stimulus.expected)
+                progress = plan.course.advance(progress, button == plan.buttons(phase).index(stimulus.expected))
                 limit = limit and limit - 1
                 if progress.problems_ended > participant.problems_ended:
                     break
