@@ -16,7 +16,8 @@ class Settings(BaseSettings):
     database_url: str | None = None
     public_url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
     trusted_proxies: str = "127.0.0.1,::1"
-    checkpoint_interval_s: float = Field(120, gt=0)
+    # VGG-16's checkpoint is 1.6 GB, and training waits for the disk.
+    checkpoint_interval_s: float = Field(300, gt=0)
     worker_timeout_s: float = Field(30, ge=1)
 
     @field_validator("data_dir")
