@@ -30,7 +30,8 @@ class Device:
             return torch.cuda.get_device_name()
         if self.kind == "mps":
             return "Apple GPU"
-        return f"CPU ({torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads)"
+        threads = torch.get_num_threads()
+        return f"CPU ({torch.backends.cpu.get_cpu_capability()}, {threads} thread{'s' * (threads > 1)})"
 
 
 def best_device() -> Device:

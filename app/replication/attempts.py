@@ -19,6 +19,7 @@ from app.runs.evaluations import (
     EvaluationPlan,
     LandscapePlan,
     UnfinishedRunError,
+    evaluation_plan,
     queue_evaluation,
     run_evaluations,
 )
@@ -74,9 +75,9 @@ def find_attempts(connection: sa.Connection, scale: Scale) -> list[Attempt]:
         for network in NETWORKS:
             own = [run for run in runs if _follows_recipe(run, regime, network, scale)]
             run = max(own, key=lambda each: (each.status in (*ACTIVE, "done"), each.id), default=None)
-            wanted = [plan.model_dump(mode="json") for plan in regime.evaluations(scale)]
-            evaluations = [each for each in run_evaluations(connection, run.id) if each.plan in wanted] if run else []
-            found.append(Attempt(regime, network, scale, study, run, {e.plan["kind"]: e for e in evaluations}))
+            asked, wanted = run_evaluations(connection, run.id) if run else [], regime.evaluations(scale)
+            evaluations = {each.plan["kind"]: each for each in asked if evaluation_plan(each.plan) in wanted}
+            found.append(Attempt(regime, network, scale, study, run, evaluations))
     return found
 
 

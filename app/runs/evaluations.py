@@ -83,7 +83,7 @@ def queue_evaluation(database: Database, study: Study, run: Run, plan: Evaluatio
         status = connection.scalar(sa.select(runs.c.status).where(runs.c.id == run.id).with_for_update())
         if status not in (*ACTIVE, "done"):
             raise UnfinishedRunError(f"Run {run.id} did not finish, so it has no weights to evaluate.")
-        same = [each for each in run_evaluations(connection, run.id) if each.plan == values]
+        same = [each for each in run_evaluations(connection, run.id) if evaluation_plan(each.plan) == plan]
         if any(each.status != "failed" for each in same):
             return None
         waiting = sa.select(sa.func.count()).where(evaluations.c.status.in_(ACTIVE))

@@ -120,7 +120,8 @@ def _label(connection: sa.Connection, study: Study, plan: NetworkPlan, earlier: 
     """Results average over the runs that share a label, so those may differ in their seeds alone."""
     incidental = {"seed": None, "seeds": None, "label": None, "condition": None}
     imported = sa.select(observers.c.group).where(observers.c.study_id == study.id, observers.c.run_id.is_(None))
-    taken = {run.label for run in earlier if run.plan | incidental != asdict(plan) | incidental}
+    # Read through `plan_from`, which gives a stored plan the defaults of any fields that it lacks.
+    taken = {run.label for run in earlier if asdict(plan_from(run.plan)) | incidental != asdict(plan) | incidental}
     taken.update(connection.scalars(imported.distinct()))
     if plan.label in taken:
         raise ConflictError(f"label: {plan.label!r} already stands for other settings or for imported data")

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -13,7 +13,7 @@ from app.analysis import intervals
 from app.analysis.intervals import Interval
 from app.database.connection import Database
 from app.database.tables import observers, trials
-from app.runs.plan import NetworkPlan
+from app.runs.plan import NetworkPlan, plan_from
 from app.runs.queue import Run
 from app.studies.study import Study
 
@@ -63,7 +63,7 @@ def find_sweeps(database: Database, study: Study, runs: Iterable[Run]) -> list[S
             continue
         condition = run.plan.get("condition") or study.definition.analysis.baseline or study.conditions[0]
         if score := run_accuracy(database, run.key, run.id, run.label, condition):
-            recipe = repr(sorted(item for item in run.plan.items() if item[0] not in _INCIDENTAL))
+            recipe = repr([item for item in asdict(plan_from(run.plan)).items() if item[0] not in _INCIDENTAL])
             sizes = scores[_SIZE_IN_LABEL.sub("", run.label), recipe, condition]
             sizes[run.record["training_images"]][run.seed] = score
     return [

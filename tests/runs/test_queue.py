@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from safetensors.numpy import save
 
+from app.runs.evaluations import LandscapePlan, queue_evaluation
 from app.runs.forecast import likely_last_step
+from app.runs.observations import Observation, store_observations, trial
+from app.runs.queue import study_runs
+from app.runs.sweeps import find_sweeps
+from app.runs.tables import evaluations, runs
+from app.studies.stimuli import stored_stimuli
 from ml.convergence import Check
 from tests.runs.helpers import queue
 
@@ -19,6 +25,30 @@ def test_seeds_share_a_label_only_when_all_else_is_equal(dashboard, study):
     assert start(learning_rate=1e-4, seed=5) == [("vgg16 #2", 5)]
     assert dashboard.post(START, json={}).status_code == 409
     assert dashboard.post(START, json={"label": "vgg16", "batch_size": 8, "seed": 9}).status_code == 409
+
+
+def test_a_plan_stored_without_a_field_is_the_same_as_one_with_its_default(settings, database, study):
+    def store_without(table, field):
+        with database.write() as connection:
+            row = connection.execute(table.select()).one()
+            connection.execute(table.update().values(plan={k: v for k, v in row.plan.items() if k != field}))
+            return connection.execute(table.select()).one()
+
+    queue(settings, database, study)
+    old = store_without(runs, "invert")
+    assert queue_evaluation(database, study, old, LandscapePlan(), by="test")
+    store_without(evaluations, "exemplars")
+    assert queue_evaluation(database, study, old, LandscapePlan(), by="test") is None
+
+    assert len(queue(settings, database, study, seeds=2)) == 1
+    with database.write() as connection:
+        connection.execute(runs.update().values(status="done", record={"training_images": 8}))
+        both, shown = study_runs(connection, study.id), stored_stimuli(connection, study.id)[-100:]
+        for run in both:
+            store_observations(connection, study, run, [Observation(f"{run.id}", [trial(s, "1") for s in shown])])
+    assert [run.label for run in both] == [old.label] * 2
+    (sweep,) = find_sweeps(database, study, both)
+    assert sweep.accuracy[8].over == "seeds"
 
 
 @pytest.mark.parametrize(
