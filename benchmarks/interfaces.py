@@ -39,6 +39,8 @@ PAGES = [
     *(f"{STUDY}/{tail}" for tail in ("stimuli", "participants", "participants/1", "payments", "runs", "runs/1")),
     *(f"{STUDY}/{tail}" for tail in ("data", "edit", "study.toml", "results", "results/comparison", "results/images")),
     *(f"{STUDY}/results/{tail}" for tail in ("stimuli/{image}", "charts/accuracy.json", "charts/accuracy.csv")),
+    *(f"{STUDY}/{tail}" for tail in ("audit", "representations", "representations/charts/grid.json")),
+    *("/replications/shape", "/replications/svrt"),
     *("/images/{image}.png", "/api/v1/studies", "/api/v1/runs", "/api/v1/observers?study=polygons"),
     *(f"/api/v1/trials?{query}" for query in ("study=polygons", "observer=p002", "kind=network", "condition=rot1")),
     "/api/v1/estimates?study=polygons&observer=humans",

@@ -235,7 +235,8 @@ def _similarity(drawing: Drawing, width_px: int) -> Any:
     rows, names = drawing.rows, distinct(drawing.rows, "panel")
     changes = distinct([row for row in rows if not row["is_bound"]], "pair")
     columns, panel_px = fit_panels(len(names), width_px, 240, 800)
-    layer_axis = alt.Axis(labelAngle=-60, labelFontSize=11, labelOverlap="greedy")
+    # Upright labels leave room for all 16 of VGG's layers in the narrowest panel.
+    layer_axis = alt.Axis(labelAngle=-90, labelFontSize=10, labelOverlap="greedy")
     x = alt.X("layer:N", title=None, scale=alt.Scale(domain=distinct(rows, "layer"), type="point"), axis=layer_axis)
     lowest = min(0, *(row["value"] if row["low"] is None else row["low"] for row in rows))
     scale = alt.Scale(domain=[lowest, 1], range=[PANEL_HEIGHT_PX, HEADROOM_PX], clamp=True, nice=False)

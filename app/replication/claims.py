@@ -20,7 +20,7 @@ Measured = TypeVar("Measured")
 POSITIVE, NEGATIVE = Range(low=0), Range(high=0)
 # The paper has 100%, which no interval can show.
 NEARLY_ALL = Range(low=0.9)
-# "No difference" needs a margin. This one is about twice what 100 pairs can resolve.
+# "No difference" needs a margin. 100 pairs resolve about ±0.02 in a dense layer, and ±0.07 in a deep convolution.
 SAME_SIMILARITY = Range(-0.1, 0.1)
 LAST_CATEGORY = "7"
 

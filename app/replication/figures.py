@@ -16,7 +16,7 @@ from app.results.results import Results
 from app.studies.study import Study
 from ml.rejection import ACCEPTED_SHARE
 from ml.stimuli.pentagons import ARCS_DEG, CELLS, LAST_LEVEL, Distance, outline, solve_cell
-from ml.stimuli.polygons import CELL_NAMES, CONDITION_CELLS
+from ml.stimuli.polygons import CELL_NAMES, CONDITION_CELLS, UPRIGHT_CATEGORY
 from ml.stimuli.strokes import LineObject, strokes
 
 BOUNDS = {UPPER: "upper bound", LOWER: "lower bound"}
@@ -110,17 +110,24 @@ def predicted_figure() -> Drawing:
     return Drawing("predicted", "The two predicted patterns", caption, rows, "heat_maps")
 
 
-def pattern_line(landscape: Landscape) -> str:
-    pattern = landscape.pattern()
+def left_upright(study: Study) -> list[str]:
+    """Where the others learn every rotation, only this category is a test of generalisation. Else none."""
+    is_singled_out = study.definition.stimuli.training_rotations == "all-but-one"
+    return [UPRIGHT_CATEGORY] if is_singled_out and UPRIGHT_CATEGORY in study.categories else []
+
+
+def pattern_line(landscape: Landscape, upright: Sequence[str] = ()) -> str:
+    pattern = landscape.pattern(upright)
+    subject = f"For category {upright[0]}, which was never rotated in training, accuracy" if upright else "Accuracy"
     if pattern is None:
-        return "Accuracy is the same all over the grid, so it follows neither pattern."
+        return f"{subject} is the same all over the grid, so it follows neither pattern."
     index = pattern.index
     distance = f"the distance between images (r = {pattern.coordinate:.2f})"
     shear = f"shear (r = {pattern.relational:.2f})"
     follows = f"{distance} about as much as {shear}"
     if index.low > 0 or index.high < 0:
         follows = f"{distance} more than {shear}" if index.low > 0 else f"{shear} more than {distance}"
-    line = f"Accuracy follows {follows}: a pattern index of {index.value:+.2f} ({index.low:.2f} to {index.high:.2f})."
+    line = f"{subject} follows {follows}: a pattern index of {index.value:+.2f} ({index.low:.2f} to {index.high:.2f})."
     if landscape.flagged:
         line += f" Part of the accuracy of category {' and '.join(landscape.flagged)} is only a bias towards it."
     return line.replace("-", "−")
@@ -131,7 +138,7 @@ def accuracy_figure(landscape: Landscape, study: Study) -> Drawing:
     for number, category in enumerate(landscape.categories):
         pattern, flagged = landscape.pattern([category]), category in landscape.flagged
         shared = {
-            "panel": f"Category {category}" + " (biased)" * flagged,
+            "panel": f"Category {category}" + " (upright)" * (category in left_upright(study)) + " (biased)" * flagged,
             "category": category,
             "pattern_index": pattern and pattern.index.value,
         }
@@ -166,7 +173,7 @@ def confusion_figure(landscape: Landscape, study: Study) -> Drawing:
     return Drawing("confusions", "Confusions over the grid", caption, rows, "confusions", f"{study.path}/shapes")
 
 
-def deformation_figure(landscape: Landscape, label: str, people: Results, categories: Sequence[str] = ()) -> Drawing:
+def deformation_figure(landscape: Landscape, label: str, people: Results, categories: Sequence[str]) -> Drawing:
     rows = []
     for series, level in product(("rotation", "shear"), LEVELS):
         cell = (level, 0) if series == "rotation" else (0, level)

@@ -12,6 +12,7 @@ from app.replication.evidence import Evidence
 from app.replication.links import Links
 from app.replication.paper_figures import PAPER_FIGURES
 from app.replication.regimes import NETWORKS, REGIMES, Scale
+from app.replication.verdicts import tally
 from app.results.downloads import LIBRARY, ChartKind, ChartWidth
 from app.runs.heartbeats import live_workers
 from app.runs.weight_files import weight_names
@@ -32,6 +33,10 @@ def shape(
     with database.read() as connection:
         attempts, workers = find_attempts(connection, scale), live_workers(connection, settings)
     evidence = {name: Evidence(database, attempts, name) for name in NETWORKS}
+    findings = {
+        section: [(claim, {name: claim.finding(own) for name, own in evidence.items()}) for claim in claims]
+        for section, claims in NETWORK_CLAIMS.items()
+    }
     left = time_left(attempts, len(workers))
     return render(
         request,
@@ -43,10 +48,8 @@ def shape(
         regimes=REGIMES,
         attempts=attempts,
         evidence=evidence,
-        findings={
-            section: [(claim, {name: claim.finding(own) for name, own in evidence.items()}) for claim in claims]
-            for section, claims in NETWORK_CLAIMS.items()
-        },
+        findings=findings,
+        tallies={name: tally(found[name] for rows in findings.values() for _, found in rows) for name in NETWORKS},
         people_findings=[(claim, claim.finding(evidence[network])) for claim in PEOPLE_CLAIMS],
         figures=[(each.heading(network), each.drawing(evidence[network], network)) for each in PAPER_FIGURES.values()],
         time_left=left and time_left_line(left),

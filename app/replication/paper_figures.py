@@ -1,6 +1,6 @@
 """The paper's figures, by their numbers there, from one network's runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,6 @@ from app.replication.evidence import Evidence, NotRunError
 from app.replication.figures import Drawing
 from app.results.service import study_results
 from ml.stimuli.line_objects import BASIS_OBJECTS, PAIRED_OBJECTS, UNPAIRED_OBJECT
-from ml.stimuli.polygons import UPRIGHT_CATEGORY
 from ml.stimuli.strokes import OBJECTS
 
 Measured = TypeVar("Measured")
@@ -86,10 +85,10 @@ def _confusions(regime: str, evidence: Evidence) -> Drawing:
     return figures.confusion_figure(evidence.landscape(regime), evidence.trained(regime)[0])
 
 
-def _beside_people(regime: str, categories: Sequence[str], evidence: Evidence) -> Drawing:
+def _beside_people(regime: str, evidence: Evidence) -> Drawing:
     landscape, (study, run) = evidence.landscape(regime), evidence.trained(regime)
     people = study_results(evidence.database, evidence.people_study("polygons") or study)
-    return figures.deformation_figure(landscape, run.label, people, categories)
+    return figures.deformation_figure(landscape, run.label, people, figures.left_upright(study))
 
 
 PAPER_FIGURES = {
@@ -107,23 +106,17 @@ PAPER_FIGURES = {
         PaperFigure("upright-confusions", ("7", "16"), "Upright training: confusions", partial(_confusions, "upright")),
         PaperFigure("polygon-layers", ("8", "17"), "Polygons, layer by layer", partial(_layers, {"upright": ""})),
         PaperFigure(
-            "upright-people", ("9", "18"), "Upright training, beside people", partial(_beside_people, "upright", ())
+            "upright-people", ("9", "18"), "Upright training, beside people", partial(_beside_people, "upright")
         ),
         PaperFigure("opposite-accuracy", ("10a", "19a"), "Opposite rotations", partial(_accuracy, "opposite")),
         PaperFigure(
-            "opposite-people",
-            ("10b", "19b"),
-            "Opposite rotations, beside people",
-            partial(_beside_people, "opposite", ()),
+            "opposite-people", ("10b", "19b"), "Opposite rotations, beside people", partial(_beside_people, "opposite")
         ),
         PaperFigure(
             "all-but-one-accuracy", ("11a", "20a"), "All but category 3 rotated", partial(_accuracy, "all-but-one")
         ),
         PaperFigure(
-            "all-but-one-people",
-            ("11b", "20b"),
-            "Category 3, beside people",
-            partial(_beside_people, "all-but-one", [UPRIGHT_CATEGORY]),
+            "all-but-one-people", ("11b", "20b"), "Category 3, beside people", partial(_beside_people, "all-but-one")
         ),
     )
 }

@@ -31,7 +31,7 @@ class Regime:
     title: str
     stimulus_set: str
     settings: dict[str, Any]
-    # A rough guess at when training converges. Only for ordering the queue and estimating the time left.
+    # When VGG-16 converges with seed 0. Only for ordering the queue and estimating the time left.
     typical_steps: int
     # The category whose layer similarity the paper shows.
     similarity_category: str | None = None
@@ -103,14 +103,14 @@ _LINES, _POLYGONS = "line-objects", "polygons"
 REGIMES = {
     regime.key: regime
     for regime in (
-        Regime("fixed", "Line objects, fixed", _LINES, {"placement": "fixed"}, 25),
-        Regime("translated", "Line objects, translated", _LINES, {"placement": "translated"}, 50),
-        Regime("transformed", "Line objects, translated, scaled and rotated", _LINES, {}, 100, "1"),
-        Regime("teaching-1", "Line objects, teaching set 1", _LINES, {"teaching_set": 1}, 200, UNPAIRED_OBJECT),
-        Regime("teaching-2", "Line objects, teaching set 2", _LINES, {"teaching_set": 2}, 200, UNPAIRED_OBJECT),
-        Regime("teaching-3", "Line objects, teaching set 3", _LINES, {"teaching_set": 3}, 200, UNPAIRED_OBJECT),
+        Regime("fixed", "Line objects, fixed", _LINES, {"placement": "fixed"}, 50),
+        Regime("translated", "Line objects, translated", _LINES, {"placement": "translated"}, 75),
+        Regime("transformed", "Line objects, translated, scaled and rotated", _LINES, {}, 75, "1"),
+        Regime("teaching-1", "Line objects, teaching set 1", _LINES, {"teaching_set": 1}, 125, UNPAIRED_OBJECT),
+        Regime("teaching-2", "Line objects, teaching set 2", _LINES, {"teaching_set": 2}, 150, UNPAIRED_OBJECT),
+        Regime("teaching-3", "Line objects, teaching set 3", _LINES, {"teaching_set": 3}, 150, UNPAIRED_OBJECT),
         Regime("upright", "Polygons, upright", _POLYGONS, {}, 125, "2"),
-        Regime("opposite", "Polygons, opposite rotations", _POLYGONS, {"training_rotations": "opposite"}, 400),
-        Regime("all-but-one", "Polygons, all but one rotated", _POLYGONS, {"training_rotations": "all-but-one"}, 900),
+        Regime("opposite", "Polygons, opposite rotations", _POLYGONS, {"training_rotations": "opposite"}, 225),
+        Regime("all-but-one", "Polygons, all but one rotated", _POLYGONS, {"training_rotations": "all-but-one"}, 950),
     )
 }

@@ -102,7 +102,7 @@ def _drawings(database: Database, shown: Shown) -> dict[str, Callable[[], Drawin
         found["landscape"] = partial(figures.accuracy_figure, landscape, study)
         found["confusions"] = partial(figures.confusion_figure, landscape, study)
         found["deformations"] = lambda: figures.deformation_figure(
-            landscape, run.label, prompt_results(database, study, View())
+            landscape, run.label, prompt_results(database, study, View()), figures.left_upright(study)
         )
     for each in shown.done("similarity"):
         found[f"layers-{each.id}"] = partial(figures.similarity_figure, {"": Similarity.of(each)})
@@ -111,7 +111,7 @@ def _drawings(database: Database, shown: Shown) -> dict[str, Callable[[], Drawin
 
 def _page(request: Request, database: Database, shown: Shown, problem: str | None = None) -> Response:
     study = shown.study
-    context: dict[str, Any] = {"categories": (), "conditions": (), "landscape": shown.landscape}
+    context: dict[str, Any] = {"categories": (), "conditions": ()}
     if shown.run:
         source = open_stimuli(database, study.definition.stimuli)
         learned = evaluations.learned_categories(study, source, shown.run)
@@ -130,7 +130,7 @@ def _page(request: Request, database: Database, shown: Shown, problem: str | Non
         names=evaluations.NAMES,
         polygon_categories=ARCS_DEG,
         progress_line=progress_line,
-        pattern_line=figures.pattern_line,
+        pattern_line=(landscape := shown.landscape) and figures.pattern_line(landscape, figures.left_upright(study)),
         problem=problem,
         **context,
     )

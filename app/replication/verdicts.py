@@ -1,9 +1,10 @@
 """From measurements to a verdict. A claim names a range, and a 95% interval is inside it, outside it, or neither."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import inf, isnan
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from app.analysis.formatting import number, span
 from app.analysis.intervals import Interval
@@ -52,6 +53,12 @@ def judge(parts: Mapping[str, Interval | None], claimed: Range, metric: str) -> 
     held, failed = (list(verdicts.values()).count(verdict) for verdict in ("replicated", "not replicated"))
     count = f"Holds in {held} of {len(parts)}, fails in {failed}"
     return Finding(verdicts[worst], (count, _written(f"Weakest, {worst}", measured[worst], metric)))
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    """Such as "13 replicated, 6 inconclusive"."""
+    counts = Counter(each.verdict for each in findings)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict) if counts[verdict])
 
 
 def _written(name: str, part: Interval, metric: str) -> str:

@@ -96,6 +96,7 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
             assert time_left(waiting, 2).seconds == pytest.approx(left.seconds / 2)
     assert set(verdicts(database, "vgg16")) == {"replicated"}
     assert set(verdicts(database, "alexnet")) == {"not run"}
+    assert "VGG-16:</strong> 19 replicated. <strong>AlexNet:</strong> 19 not run." in dashboard.get(PAGE).text
 
     the_opposite = {"teaching-1": (0.4, 0.9), "teaching-2": (0.8, 0.9)}
     for key, attempt in attempts_of(database, "alexnet").items():
@@ -112,6 +113,21 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
     for name in ("teaching-sets", "placements", "upright-people"):
         assert len(ElementTree.fromstring(dashboard.get(f"{PAGE}/charts/{name}.svg").content))
     assert "Nothing has been run" in dashboard.get(PAGE, params={"scale": "paper"}).text
+
+
+def test_categories_that_learned_every_rotation_do_not_speak_for_the_one_that_did_not(settings, database, dashboard):
+    queue_replication(settings, database, "quick", ["vgg16"], {}, by="test")
+    landscape, upright = landscape_result(by_shear), landscape_result(by_rotation)
+    landscape["counts"][2], landscape["restricted_counts"][1] = upright["counts"][2], upright["restricted_counts"][1]
+    attempt = attempts_of(database)["all-but-one"]
+    finish(database, attempt, lambda each: each.category, landscape, None)
+
+    tab = f"{attempt.study.path}/representations"
+    assert "never rotated in training, accuracy follows the distance between images" in dashboard.get(tab).text
+    assert "Category 3 (upright)" in dashboard.get(f"{tab}/charts/landscape.csv").text
+    beside_people = dashboard.get(f"{tab}/charts/deformations.csv").text
+    assert "VGG-16 (quick),rotation,D2,0.25,0.125," in beside_people
+    assert beside_people == dashboard.get(f"{PAGE}/charts/all-but-one-people.csv").text
 
 
 def test_a_network_or_study_that_only_has_the_name_does_not_count(settings, database):
