@@ -6,9 +6,10 @@ from typing import Any
 
 import altair as alt
 
-from app.replication.figures import BOUNDS, LEVELS, Drawing
+from app.replication.figures import BOUNDS, GROUP_NAMES, LEVELS, Drawing
 from app.results.figures import Row
 from app.results.theme import FAINT, GAP_PX, INK, LINE, MUTED, NETWORKS, SERIES, distinct, fit_panels, themed
+from app.runs.plan import FORCED_CHOICE
 from ml.stimuli.pentagons import APEX_PX, LAST_LEVEL
 from ml.stimuli.polygons import CELL_NAMES
 from ml.stimuli.strokes import BOX_PX
@@ -50,7 +51,11 @@ def _legend(width_px: int, entry_px: int) -> alt.Legend:
 
 def _naming(drawing: Drawing, width_px: int) -> Any:
     rows, names = drawing.rows, distinct(drawing.rows, "panel")
-    measured = distinct([row for row in rows if "n" in row], "observer")
+    # Forced choices come first, so that they keep their colour when the other answers are missing.
+    measured = sorted(
+        distinct([row for row in rows if "n" in row], "observer"),
+        key=lambda name: (name not in GROUP_NAMES.values(), not name.endswith(FORCED_CHOICE)),
+    )
     observers = list(dict.fromkeys([*measured, *distinct(rows, "observer")]))
     others = cycle(NETWORKS)
     colours = [INK if name == "People" else next(others) if name in measured else FAINT for name in observers]

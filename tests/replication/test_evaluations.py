@@ -93,6 +93,9 @@ def test_a_worker_evaluates_kept_weights_and_sets_thresholds(settings, database,
     rows = list(csv.DictReader(io.StringIO(dashboard.get(f"{fixed.path}/representations/charts/naming.csv").text)))
     assert {row["low"] for row in rows} == {""}
     assert [row["value"] for row in rows if "published" in row["observer"]] == ["0.1", "0.9"]
+    for each in (fixed, moving):
+        bars = dashboard.get(f"{each.path}/representations/charts/naming.json").json()["concat"][0]["layer"][0]
+        assert bars["encoding"]["color"]["scale"]["domain"][0] == "net, forced choice"
 
 
 def test_evaluations_that_cannot_be_done_are_refused_with_the_cause(settings, database, study, dashboard):
