@@ -21,8 +21,10 @@ class NotRunError(Exception):
 
 
 class Evidence:
-    def __init__(self, database: Database, attempts: Sequence[Attempt], network: str) -> None:
-        self.database = database
+    def __init__(
+        self, database: Database, attempts: Sequence[Attempt], network: str, *, for_page: bool = False
+    ) -> None:
+        self.database, self.for_page = database, for_page
         self.attempts = {each.regime.key: each for each in attempts if each.network == network}
 
     @property
@@ -57,8 +59,7 @@ class Evidence:
 
     def naming(self, regime: str) -> Naming:
         study, run = self.trained(regime)
-        with self.database.read() as connection:
-            return naming_rates(connection, study, with_extended=True, run_id=run.id)
+        return naming_rates(self.database, study, with_extended=True, run_id=run.id)
 
     def forced_choice(self, regime: str) -> dict[str, Interval]:
         return self.naming(regime)[self.trained(regime)[1].label + FORCED_CHOICE]
@@ -76,8 +77,7 @@ class Evidence:
 
     def _people(self, name: str, weights: Weights) -> Interval:
         study = self.people_study(name)
-        with self.database.read() as connection:
-            found = people_contrast(connection, study, weights) if study else None
+        found = people_contrast(self.database, study, weights) if study else None
         # One person's images say nothing about people.
         if found is None or found.over != "participants":
             raise NotRunError

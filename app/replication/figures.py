@@ -191,6 +191,8 @@ def deformation_figure(landscape: Landscape, label: str, people: Results, catego
     )
     if reference := people.study.definition.analysis.reference:
         caption += f" Published data: {reference.credit.rstrip('.')}."
+    if not people.is_current:
+        caption += " People's newest trials are still being analysed, and are not in this figure yet."
     return Drawing("deformations", "Shear and rotation, beside people", caption, rows, "deformations")
 
 

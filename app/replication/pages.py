@@ -32,7 +32,7 @@ def shape(
 ) -> Response:
     with database.read() as connection:
         attempts, workers = find_attempts(connection, scale), live_workers(connection, settings)
-    evidence = {name: Evidence(database, attempts, name) for name in NETWORKS}
+    evidence = {name: Evidence(database, attempts, name, for_page=True) for name in NETWORKS}
     findings = {
         section: [(claim, {name: claim.finding(own) for name, own in evidence.items()}) for claim in claims]
         for section, claims in NETWORK_CLAIMS.items()
@@ -76,7 +76,7 @@ def chart(
     width_px: ChartWidth = 860,
 ) -> Response:
     with database.read() as connection:
-        evidence = Evidence(database, find_attempts(connection, scale), network)
+        evidence = Evidence(database, find_attempts(connection, scale), network, for_page=kind == "json")
     drawing = PAPER_FIGURES[name].drawing(evidence, network) if name in PAPER_FIGURES else None
     if drawing is None:
         raise NotFoundError(f"There is no {name!r} chart for {NETWORKS[network]} yet.")

@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeVar
 from app.replication import figures
 from app.replication.evidence import Evidence, NotRunError
 from app.replication.figures import Drawing
-from app.results.service import study_results
+from app.results.results import View
+from app.results.service import chart_results
 from ml.stimuli.line_objects import BASIS_OBJECTS, PAIRED_OBJECTS, UNPAIRED_OBJECT
 from ml.stimuli.strokes import OBJECTS
 
@@ -87,7 +88,8 @@ def _confusions(regime: str, evidence: Evidence) -> Drawing:
 
 def _beside_people(regime: str, evidence: Evidence) -> Drawing:
     landscape, (study, run) = evidence.landscape(regime), evidence.trained(regime)
-    people = study_results(evidence.database, evidence.people_study("polygons") or study)
+    people_study = evidence.people_study("polygons") or study
+    people = chart_results(evidence.database, people_study, View(), for_page=evidence.for_page)
     return figures.deformation_figure(landscape, run.label, people, figures.left_upright(study))
 
 

@@ -17,7 +17,7 @@ from app.replication.naming import naming_rates
 from app.replication.similarity import Similarity
 from app.results.downloads import LIBRARY, ChartKind, ChartWidth, chart_response
 from app.results.results import View
-from app.results.service import prompt_results
+from app.results.service import chart_results
 from app.runs import evaluations
 from app.runs.describe import progress_line
 from app.runs.evaluations import Evaluation
@@ -83,13 +83,12 @@ def _shown(
 Current = Annotated[Shown, Depends(_shown)]
 
 
-def _drawings(database: Database, shown: Shown) -> dict[str, Callable[[], Drawing]]:
+def _drawings(database: Database, shown: Shown, *, for_page: bool) -> dict[str, Callable[[], Drawing]]:
     """How to make each one that there are data for. A request for one chart makes only that."""
     study, found = shown.study, dict[str, Callable[[], Drawing]]()
 
     def naming() -> Drawing:
-        with database.read() as connection:
-            return figures.naming_figure({"": naming_rates(connection, study, with_extended=shown.extended)}, study)
+        return figures.naming_figure({"": naming_rates(database, study, with_extended=shown.extended)}, study)
 
     if study.definition.protocol.test.reject:
         found["naming"] = naming
@@ -102,7 +101,7 @@ def _drawings(database: Database, shown: Shown) -> dict[str, Callable[[], Drawin
         found["landscape"] = partial(figures.accuracy_figure, landscape, study)
         found["confusions"] = partial(figures.confusion_figure, landscape, study)
         found["deformations"] = lambda: figures.deformation_figure(
-            landscape, run.label, prompt_results(database, study, View()), figures.left_upright(study)
+            landscape, run.label, chart_results(database, study, View(), for_page=for_page), figures.left_upright(study)
         )
     for each in shown.done("similarity"):
         found[f"layers-{each.id}"] = partial(figures.similarity_figure, {"": Similarity.of(each)})
@@ -125,7 +124,7 @@ def _page(request: Request, database: Database, shown: Shown, problem: str | Non
         study=study,
         shown=shown,
         r=shown.links,
-        figures={name: replace(make(), name=name) for name, make in _drawings(database, shown).items()},
+        figures={name: replace(make(), name=name) for name, make in _drawings(database, shown, for_page=True).items()},
         library=LIBRARY,
         names=evaluations.NAMES,
         polygon_categories=ARCS_DEG,
@@ -166,7 +165,7 @@ def delete(database: Db, account: Login, shown: Current, evaluation_id: RowId) -
 
 @router.get("/representations/charts/{name}.{kind}")
 def chart(database: Db, shown: Current, name: str, kind: ChartKind, width_px: ChartWidth = 860) -> Response:
-    make = _drawings(database, shown).get(name)
+    make = _drawings(database, shown, for_page=kind == "json").get(name)
     if make is None or not (drawing := make()).rows:
         raise NotFoundError(f"This study has no {name!r} chart yet.")
     return drawing_response(drawing, f"{shown.study.name}-{name}", kind, width_px)

@@ -13,7 +13,7 @@ from app.results.downloads import LIBRARY, ChartKind, ChartWidth, chart_response
 from app.results.figures import figures
 from app.results.finding import finding
 from app.results.results import Results, View
-from app.results.service import prompt_results, study_results
+from app.results.service import chart_results, prompt_results
 from app.studies.stimuli import stored_stimuli
 from app.web.dependencies import CurrentStudy, Db
 from app.web.pages import render
@@ -93,8 +93,7 @@ def chart(
     condition: str | None = None,
     width_px: ChartWidth = 860,
 ) -> Response:
-    # A page says when its numbers are out of date. A downloaded file cannot, so it waits for the current ones.
-    results = (prompt_results if kind == "json" else study_results)(database, study, view)
+    results = chart_results(database, study, view, for_page=kind == "json")
     figure = figures(results, _known(condition, results)).get(name)
     if figure is None:
         raise NotFoundError(f"This study has no {name!r} chart yet.")

@@ -78,6 +78,11 @@ def prompt_results(database: Database, study: Study, view: View) -> Results:
     return _results(database, study, view, latest, is_current=is_current)
 
 
+def chart_results(database: Database, study: Study, view: View, *, for_page: bool) -> Results:
+    """A page says when its numbers are out of date. A downloaded file cannot, so it waits for the current ones."""
+    return (prompt_results if for_page else study_results)(database, study, view)
+
+
 def _stamp(connection: sa.Connection, study: Study) -> Hashable:
     return trials_stamp(connection, study.id), planned_analysis(study.definition)
 

@@ -83,8 +83,7 @@ def test_a_worker_evaluates_kept_weights_and_sets_thresholds(settings, database,
         assert free.expected == (free.category if free.condition == "base" else "none of these")
         assert free.correct == (free.response == free.expected)
     assert 0 < sum(each.response == "none of these" for each in found["net"]) < 30
-    with database.read() as connection:
-        rate = naming_rates(connection, moving)["net, forced choice"]["rel"]
+    rate = naming_rates(database, moving)["net, forced choice"]["rel"]
     shared = [each for each in found["net, forced choice"] if (each.condition, each.test_set) == ("rel", "shared")]
     assert (rate.value, rate.n) == (sum(each.response == each.category for each in shared) / 30, 30)
 

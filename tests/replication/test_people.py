@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.database.tables import trials
 from app.participants.simulation import Visitor
 from app.replication.claims import PEOPLE_CLAIMS
 from app.replication.evidence import Evidence
@@ -10,6 +11,7 @@ from app.studies.changes import set_status
 from ml.errors import RefusedError
 from tests.participants.play import Player, play_over_http, stored_trials
 from tests.replication.made_up import line_study
+from tests.results.sample import add_observer
 from tests.support import QUICK
 
 SHORT = QUICK["protocol"] | {
@@ -52,14 +54,21 @@ def test_people_are_compared_by_how_often_they_name_the_basis(client, database, 
     for _ in range(2):
         play_over_http(client, database, lines, misses_cod)
     assert stored_trials(database, "p002")[-1].choices == "2|3|4|5|6|1|none of these"
-    with database.read() as connection:
-        rates = naming_rates(connection, lines)["humans"]
+    rates = naming_rates(database, lines)["humans"]
     assert {name: (rate.value, rate.n) for name, rate in rates.items()} == {
         "base": (1, 2),
         "rel": (0, 2),
         "cod": (1, 2),
     }
     assert PEOPLE_CLAIMS[0].finding(Evidence(database, [], "vgg16")).verdict == "replicated"
+
+
+def test_trials_of_another_stimulus_set_are_not_among_the_rates(database, lines):
+    add_observer(database, lines, "own", {"base": 1, "rel": 1, "cod": 1})
+    other = add_observer(database, lines, "other", {"base": 0, "rel": 0, "cod": 0}, source="imported")
+    with database.write() as connection:
+        connection.execute(trials.update().where(trials.c.observer_id == other).values(stimulus_set="edges"))
+    assert naming_rates(database, lines)["humans"]["base"].value == 1
 
 
 def test_the_button_cannot_be_pressed_in_training(client, database, lines):

@@ -1,6 +1,8 @@
 """`eyetoeye replicate shape` and its page."""
 
+import csv
 import html
+import io
 from dataclasses import replace
 from datetime import timedelta
 from xml.etree import ElementTree
@@ -14,7 +16,8 @@ from app.replication.claims import NETWORK_CLAIMS, PEOPLE_CLAIMS
 from app.replication.evidence import Evidence
 from app.replication.paper_figures import PAPER_FIGURES
 from app.replication.regimes import REGIMES, Regime
-from app.runs.observations import Observation, store_observations, trained_observations, trial
+from app.results import service
+from app.runs.observations import store_observations, trained_observations, trial
 from app.runs.plan import plan_from
 from app.runs.queue import cancel_run, queue_runs
 from app.runs.tables import evaluations, runs
@@ -22,9 +25,12 @@ from app.studies.changes import save_study
 from app.studies.stimuli import stored_stimuli
 from ml.errors import RefusedError
 from tests.replication.made_up import by_rotation, by_shear, landscape_result, similarity_result
+from tests.results.sample import add_observer
 from tests.runs.helpers import ended
+from tests.support import wait_for
 
 PAGE = "/replications/shape"
+MISSES_SHEAR = {"base": 1, "rot1": 1, "rot2": 0.9, "shear1": 0.4, "shear2": 0.3}
 
 
 def attempts_of(database, network="vgg16", scale="quick"):
@@ -146,19 +152,37 @@ def test_a_network_or_study_that_only_has_the_name_does_not_count(settings, data
         queue_replication(settings, database, "quick", ["vgg16"], {}, by="test")
 
 
-def test_claims_about_people_rest_on_real_participants_alone(settings, database, study):
-    queue_runs(settings, database, study, REGIMES["upright"].plan("vgg16", "quick"), by="test")
-    with database.write() as connection:
-        shown = [each for each in stored_stimuli(connection, study.id) if each.phase == "test"]
-        people = [
-            Observation(f"p{number}", [trial(s, "1" if "shear" in s.condition else s.category) for s in shown[number:]])
-            for number in range(4)
-        ]
-        store_observations(connection, study, connection.execute(runs.select()).one(), people)
-    for group, source, verdict in [("simulated", "simulated", "not run"), ("humans", "collected", "replicated")]:
-        with database.write() as connection:
-            connection.execute(observers.update().values(group=group, kind="human", source=source, run_id=None))
+def test_claims_about_people_rest_on_collected_participants_alone(database, study):
+    for group, source, verdict in [
+        ("simulated", "simulated", "not run"),
+        ("humans", "imported", "not run"),
+        ("humans", "collected", "replicated"),
+    ]:
+        for number in range(4):
+            add_observer(database, study, f"{source} {number}", MISSES_SHEAR, group=group, source=source)
         assert verdicts(database, "vgg16", PEOPLE_CLAIMS) == ["not run", verdict]
+    with database.write() as connection:
+        connection.execute(observers.update().values(exclusion="too fast"))
+    assert verdicts(database, "vgg16", PEOPLE_CLAIMS) == ["not run", "not run"]
+
+
+def test_pages_do_not_wait_for_a_large_study_of_people_but_downloads_do(
+    settings, database, study, dashboard, monkeypatch
+):
+    monkeypatch.setattr(service, "MAX_AWAITED_TRIALS", 10)
+    queue_replication(settings, database, "quick", ["vgg16"], {}, by="test")
+    attempt = attempts_of(database)["upright"]
+    finish(database, attempt, lambda each: each.category, landscape_result(by_rotation), (0.5, 0.8))
+    tab = f"{attempt.study.path}/representations"
+    for own, page, chart in [(study, PAGE, "upright-people"), (attempt.study, tab, "deformations")]:
+        for number in (1, 2):
+            add_observer(database, own, f"p{number}", MISSES_SHEAR)
+        rows = csv.DictReader(io.StringIO(dashboard.get(f"{page}/charts/{chart}.csv").text))
+        assert {row["n"] for row in rows if row["observer"] == "People"} == {"2"}
+        assert "still being analysed" not in dashboard.get(page).text
+        add_observer(database, own, "p3", MISSES_SHEAR)
+        assert "still being analysed" in dashboard.get(page).text
+        wait_for(lambda page=page: "still being analysed" not in dashboard.get(page).text)
 
 
 def test_alexnet_runs_from_a_local_file_and_says_so(settings, database, processes, dashboard, monkeypatch):
