@@ -80,14 +80,14 @@ def follow_runs(settings: "Settings", database: "Database", run_ids: list[int]) 
 
 def _follow(database: "Database", run_id: int) -> "Run":
     from app.runs.describe import progress_line
-    from app.runs.queue import condition_suffix, find_run
+    from app.runs.queue import find_run, run_name
     from app.runs.tables import ACTIVE
 
     with progress_bar() as show:
         while True:
             with database.read() as connection:
                 run = find_run(connection, run_id)
-            line = f"{run.label}, seed {run.seed}{condition_suffix(run.plan)}: {progress_line(run)}"
+            line = f"{run_name(run)}: {progress_line(run)}"
             if run.status not in ACTIVE:
                 break
             show(line, run.progress.get("share") or 0, 1)

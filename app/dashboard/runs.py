@@ -105,6 +105,7 @@ def run_page(request: Request, database: Db, study: CurrentStudy, run_id: RowId)
         "dashboard/run.html",
         study=study,
         run=run,
+        name=queue.run_name(run),
         active=run.status in ACTIVE,
         line=progress_line(run),
         correct=correct,

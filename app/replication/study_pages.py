@@ -21,9 +21,8 @@ from app.results.service import chart_results
 from app.runs import evaluations
 from app.runs.describe import progress_line
 from app.runs.evaluations import Evaluation
-from app.runs.queue import Run, study_runs
+from app.runs.queue import Run, run_name, study_runs
 from app.runs.tables import ACTIVE
-from app.studies.stimuli import open_stimuli
 from app.studies.study import Study
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm, RowId
 from app.web.pages import redirect, render
@@ -112,7 +111,7 @@ def _page(request: Request, database: Database, shown: Shown, problem: str | Non
     study = shown.study
     context: dict[str, Any] = {"categories": (), "conditions": ()}
     if shown.run:
-        source = open_stimuli(database, study.definition.stimuli)
+        source = evaluations.run_stimuli(database, study, shown.run)
         learned = evaluations.learned_categories(study, source, shown.run)
         changed = evaluations.changed_conditions(study, source)
         context["categories"] = [c for c in learned if any(source.count("test", c, name) != 0 for name in changed)]
@@ -129,6 +128,7 @@ def _page(request: Request, database: Database, shown: Shown, problem: str | Non
         names=evaluations.NAMES,
         polygon_categories=ARCS_DEG,
         progress_line=progress_line,
+        run_name=run_name,
         pattern_line=(landscape := shown.landscape) and figures.pattern_line(landscape, figures.left_upright(study)),
         problem=problem,
         **context,

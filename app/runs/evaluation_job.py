@@ -6,11 +6,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.database.schema import now
-from app.runs.evaluations import LandscapePlan, evaluation_plan
+from app.runs.evaluations import LandscapePlan, evaluation_plan, run_stimuli
 from app.runs.job import WEIGHTS
 from app.runs.tables import evaluations, runs
 from app.runs.task import Task
-from app.studies.stimuli import open_stimuli
 from app.studies.study import study_by_id
 from ml.errors import RefusedError
 from ml.landscape import landscape
@@ -33,7 +32,7 @@ class EvaluationJob(Task):
         if not path.exists():
             raise RefusedError("This worker does not have the run's weights. All workers need the same `runs` folder.")
         network, plan = Network.load(path), evaluation_plan(row.plan)
-        source = open_stimuli(self.database, study.definition.stimuli)
+        source = run_stimuli(self.database, study, run)
         started_s = time.monotonic()
 
         def on_done(done: int, total: int) -> None:

@@ -10,13 +10,14 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from app.database.connection import Database
 from app.errors import ConflictError, NotFoundError, field_problems
 from app.runs.plan import plan_from
-from app.runs.queue import MAX_ACTIVE_RUNS, Run
+from app.runs.queue import MAX_ACTIVE_RUNS, Run, run_name
 from app.runs.tables import ACTIVE, evaluations, runs
 from app.studies.changes import log_change
 from app.studies.section import Name, Section, distinct
 from app.studies.stimuli import open_stimuli
 from app.studies.study import Study
 from ml.errors import RefusedError
+from ml.stimuli.chosen_conditions import ChosenConditions
 from ml.stimuli.interface import StimulusSet
 from ml.stimuli.pairs import Pairs
 from ml.stimuli.polygons import CELL_NAMES
@@ -63,6 +64,12 @@ def has_grid(study: Study) -> bool:
     return study.definition.stimuli.set == "polygons"
 
 
+def run_stimuli(database: Database, study: Study, run: Run) -> StimulusSet:
+    """With the condition that this run learned first, which among separate problems is not always the study's first."""
+    source, own = open_stimuli(database, study.definition.stimuli), run.plan["condition"]
+    return ChosenConditions(source, sorted(source.conditions, key=lambda name: name != own)) if own else source
+
+
 def learned_categories(study: Study, source: StimulusSet, run: Run) -> tuple[str, ...]:
     return source.categories if run.plan["all_categories"] else study.categories
 
@@ -94,7 +101,7 @@ def queue_evaluation(database: Database, study: Study, run: Run, plan: Evaluatio
         row = evaluations.insert().values(run_id=run.id, plan=values, status="queued", key=key)
         if key != run.key:
             enqueue(client, connection, key, this_host=bool(run.plan["factory"]))
-        log_change(connection, study.id, by, f"Queued the {NAMES[plan.kind]} of {run.label}, seed {run.seed}")
+        log_change(connection, study.id, by, f"Queued the {NAMES[plan.kind]} of {run_name(run)}")
         evaluation_id: int = connection.execute(row.returning(evaluations.c.id)).scalar_one()
         return evaluation_id
 
@@ -106,7 +113,7 @@ def _check(database: Database, study: Study, run: Run, plan: EvaluationPlan) -> 
         if not has_grid(study):
             raise RefusedError("A landscape needs the polygons' grid of shears and rotations.")
         return
-    source = open_stimuli(database, study.definition.stimuli)
+    source = run_stimuli(database, study, run)
     if unknown := [name for name in plan.conditions if name not in changed_conditions(study, source)]:
         raise RefusedError(f"conditions: {unknown[0]!r} is not a changed condition of this study's stimuli")
     Pairs(source, learned_categories(study, source, run), plan.category, plan.conditions, plan.pairs)
@@ -124,5 +131,5 @@ def delete_evaluation(connection: sa.Connection, study: Study, evaluation_id: in
     if run is None:
         raise NotFoundError(f"This study has no evaluation {evaluation_id}.")
     connection.execute(evaluations.delete().where(evaluations.c.id == evaluation_id))
-    log_change(connection, study.id, by, f"Deleted an evaluation of {run.label}, seed {run.seed}")
+    log_change(connection, study.id, by, f"Deleted an evaluation of {run_name(run)}")
     return run

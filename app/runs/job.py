@@ -18,7 +18,7 @@ from app.runs.task import TakenAwayError, Task
 from app.settings import Settings
 from app.studies.stimuli import open_stimuli
 from app.studies.study import Study, study_by_id
-from ml.stimuli.one_condition import OneCondition
+from ml.stimuli.chosen_conditions import ChosenConditions
 from ml.training import Progress, Training
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -88,7 +88,7 @@ class Job(Task):
         self._clear(keep=CHECKPOINT)
         source = open_stimuli(self.database, study.definition.stimuli, study.definition.protocol.shared_per_cell)
         if plan.condition:
-            source = OneCondition(source, plan.condition)
+            source = ChosenConditions(source, [plan.condition])
         if (self.folder / CHECKPOINT).exists():
             training = Training.restore(self.folder / CHECKPOINT, source)
         else:

@@ -79,6 +79,10 @@ def _conditions(study: Study, plan: NetworkPlan) -> tuple[str | None, ...]:
     return (plan.condition,) if plan.condition else study.conditions
 
 
+def run_name(run: Run) -> str:
+    return f"{run.label}, seed {run.seed}{condition_suffix(run.plan)}"
+
+
 def condition_suffix(plan: dict[str, Any]) -> str:
     """What tells apart the runs of one label and seed."""
     return f", {plan['condition']}" if plan.get("condition") else ""
@@ -146,7 +150,7 @@ def cancel_run(connection: sa.Connection, run_id: int, *, by: str) -> None:
     cancel = runs.update().where(runs.c.id == run_id, runs.c.status.in_(ACTIVE))
     if not connection.execute(cancel.values(status="cancelled", finished_at=now())).rowcount:
         raise ConflictError(f"Run {run_id} has already ended.")
-    log_change(connection, run.study_id, by, f"Cancelled {run.label}, seed {run.seed}")
+    log_change(connection, run.study_id, by, f"Cancelled {run_name(run)}")
 
 
 def delete_run(settings: Settings, database: Database, run_id: int, *, by: str) -> None:
@@ -154,5 +158,5 @@ def delete_run(settings: Settings, database: Database, run_id: int, *, by: str) 
     with database.write() as connection:
         run = find_run(connection, run_id)
         connection.execute(runs.delete().where(runs.c.id == run_id))
-        log_change(connection, run.study_id, by, f"Deleted {run.label}, seed {run.seed} ({run.status})")
+        log_change(connection, run.study_id, by, f"Deleted {run_name(run)} ({run.status})")
     shutil.rmtree(settings.runs_dir / run.key, ignore_errors=True)

@@ -3,7 +3,9 @@
 import csv
 import html
 import io
+import re
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 from playwright.sync_api import expect
@@ -13,10 +15,16 @@ from app.replication.naming import naming_rates
 from app.runs.evaluations import LandscapePlan, SimilarityPlan, queue_evaluation, run_evaluations
 from app.runs.queue import cancel_run, find_run
 from app.runs.tables import ACTIVE, evaluations, runs
+from app.studies.changes import save_study
+from app.studies.definition import builtin, from_fields
+from ml.errors import RefusedError
+from ml.networks import Network
+from ml.similarity import layer_similarity
+from ml.stimuli.svrt.images import Svrt
 from tests.participants.axe import assert_accessible
 from tests.replication.made_up import by_rotation, landscape_result, line_study, similarity_result
 from tests.runs.helpers import ended, queue
-from tests.support import wait_for
+from tests.support import merged, wait_for
 
 BRIEF = {"images_per_category": 64, "max_epochs": 1}
 
@@ -97,6 +105,24 @@ def test_a_worker_evaluates_kept_weights_and_sets_thresholds(settings, database,
         assert bars["encoding"]["color"]["scale"]["domain"][0] == "net, forced choice"
 
 
+def test_among_separate_problems_a_runs_basis_is_the_problem_that_it_learned(settings, database, processes, dashboard):
+    stimuli = {"size_px": 64, "conditions": ["svrt-1", "svrt-4"]}
+    fields = merged(builtin("svrt").model_dump(mode="json"), {"stimuli": stimuli, "networks": []})
+    study = save_study(database, from_fields(fields), by="test")
+    _, run_id = queue(settings, database, study, label="net", **BRIEF)
+    page = dashboard.get(f"{study.path}/representations", params={"run": run_id}).text
+    assert re.findall(r">(net, seed 0.*?)</option>", page) == ["net, seed 0, svrt-1", "net, seed 0, svrt-4"]
+    with pytest.raises(RefusedError, match="'svrt-4' is not a changed condition"):
+        ask(database, study, run_id, SimilarityPlan(category="0", conditions=["svrt-4"]))
+    ask(database, study, run_id, SimilarityPlan(category="0", conditions=["svrt-1"], pairs=3))
+    processes.start("worker")
+
+    (found,) = evaluated(database, run_id)
+    network = Network.load(settings.runs_dir / ended(database, run_id).key / "weights.safetensors")
+    bounds = layer_similarity(network, Svrt(4, study.definition.stimuli.seed, 64), "0", [], 3)["mean"]
+    assert np.array(found.result["mean"])[:, :2] == pytest.approx(np.array(bounds), abs=1e-3)
+
+
 def test_evaluations_that_cannot_be_done_are_refused_with_the_cause(settings, database, study, dashboard):
     page = f"{study.path}/representations"
     assert "No trained network yet" in dashboard.get(page).text
@@ -141,6 +167,17 @@ def evaluated_study(settings, database, study):
             connection.execute(row.values(status="done", result=result, **times))
             connection.execute(runs.update().values(status="done"))
     return study
+
+
+def test_another_run_is_chosen_from_a_list_that_fits_a_phone(settings, database, study, dashboard_page):
+    page, label = dashboard_page, "A network whose name is wider than a phone"
+    queue(settings, database, study, label=label, seeds=2)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{study.path}/representations")
+    page.get_by_label("Run", exact=True).select_option(label=f"{label}, seed 1")
+    page.get_by_role("button", name="Show").click()
+    expect(page.get_by_role("heading", name=f"Evaluations of {label}, seed 1")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_pointing_at_a_cell_shows_its_shape(evaluated_study, dashboard_page):

@@ -1,15 +1,17 @@
-"""One condition of a set, as a set of its own."""
+"""Some conditions of a set, as a set of their own."""
+
+from collections.abc import Sequence
 
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import Pixels
 
 
-class OneCondition:
-    """Being the first condition, it is the one that is trained on."""
+class ChosenConditions:
+    """As in any set, the first is the one that is trained on."""
 
-    def __init__(self, source: StimulusSet, condition: str) -> None:
+    def __init__(self, source: StimulusSet, conditions: Sequence[str]) -> None:
         self.name, self.variant, self.size_px = source.name, source.variant, source.size_px
-        self.categories, self.conditions = source.categories, (condition,)
+        self.categories, self.conditions = source.categories, tuple(conditions)
         self._source = source
 
     def count(self, split: Split, category: str, condition: str) -> int | None:
