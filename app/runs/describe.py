@@ -6,7 +6,7 @@ from app.web.pages import duration
 STOP_REASONS = {
     "converged": "Converged",
     "no improvement": "Stopped improving",
-    "epochs": "Ran all its epochs",
+    "epochs": "Reached its limit",
 }
 
 

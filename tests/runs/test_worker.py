@@ -131,7 +131,7 @@ def test_train_starts_its_own_worker_and_can_name_a_function(cli, database, stud
     options = ["--factory", "tests.runs.factories:small", "--weights", "scratch", "--set", "images_per_category=40"]
     result = cli("train", "polygons", "mine", *options, "--set", "max_epochs=1")
     assert (result.returncode, result.stderr) == (0, "")
-    assert "mine (scratch), seed 0: Ran all its epochs at step 5" in result.stdout
+    assert "mine (scratch), seed 0: Reached its limit at step 5" in result.stdout
     assert len(trials_of(database, 1)) == 20 + 400
     refused = cli("train", "polygons", "vgg16", "--set", "batch=3")
     assert (refused.returncode, refused.stderr) == (1, "Error: batch: There is no such setting\n")

@@ -100,6 +100,13 @@ def test_verdicts_and_tables_follow_the_scores(settings, database, dashboard):
     assert dashboard.get("/replications/svrt/examples/23.png").headers["content-type"] == "image/png"
 
 
+def test_a_runs_page_gives_the_steps_that_replace_its_epochs(settings, database, dashboard):
+    queue_replication(settings, database, "paper", by="test")
+    page = " ".join(dashboard.get("/studies/svrt-64px/runs/1").text.split())
+    assert "20,000 images a category (inverted), 25,000 steps" in page
+    assert "epoch" not in page
+
+
 def test_a_study_of_the_same_name_with_other_stimuli_is_not_used(settings, database, add_svrt):
     add_svrt(name="svrt-64px", stimuli={"size_px": 96})
     with pytest.raises(ConflictError, match="other stimuli"):
