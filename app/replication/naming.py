@@ -24,7 +24,7 @@ Naming = dict[str, dict[str, Interval]]
 
 def naming_rates(database: Database, study: Study, *, with_extended: bool = False, run_id: int | None = None) -> Naming:
     """People first."""
-    counts, groups = _count(database, study, with_extended, **({} if run_id is None else {"run_id": run_id}))
+    counts, groups = _count(database, study, with_extended=with_extended, run_id=run_id)
     found: Naming = {}
     for group in groups:
         rates = {condition: summarise(counts, group, {condition: 1}) for condition in study.conditions}
@@ -35,14 +35,22 @@ def naming_rates(database: Database, study: Study, *, with_extended: bool = Fals
 def people_contrast(database: Database, study: Study, weights: Weights) -> Interval | None:
     """A weighted sum of each participant's rates. Without "none of these", a rate is an accuracy."""
     # Imported people may be the paper's own, who cannot replicate themselves.
-    counts, groups = _count(database, study, False, source="collected")
+    counts, groups = _count(database, study, source="collected")
     return summarise(counts, groups[0], weights) if groups else None
 
 
-def _count(database: Database, study: Study, with_extended: bool, **having: str | int) -> tuple[Counts, list[Group]]:
+def _count(
+    database: Database,
+    study: Study,
+    *,
+    with_extended: bool = False,
+    run_id: int | None = None,
+    source: str | None = None,
+) -> tuple[Counts, list[Group]]:
     with database.read() as connection:
         stamp = trials_stamp(connection, study.id)
-    return _counted(database, study.id, study.definition.stimuli.set, study.conditions, with_extended, stamp, **having)
+    stimulus_set = study.definition.stimuli.set
+    return _counted(database, study.id, stimulus_set, study.conditions, with_extended, run_id, source, stamp)
 
 
 # Counting a million trials takes a second, so it is done once for each state of them.
@@ -53,10 +61,11 @@ def _counted(
     stimulus_set: str,
     conditions: tuple[str, ...],
     with_extended: bool,
+    run_id: int | None,
+    source: str | None,
     stamp: Hashable,
-    **having: str | int,
 ) -> tuple[Counts, list[Group]]:
-    """Of the observers whose columns have these values. Previews and the excluded are left out, as in all results."""
+    """Previews and excluded observers are left out, as in all results."""
     named = sa.func.sum(sa.case((trials.c.response == trials.c.category, 1), else_=0))
     who = (observers.c.group, observers.c.kind, observers.c.name)
     query = (
@@ -66,7 +75,8 @@ def _counted(
         .where(sa.func.coalesce(trials.c.stimulus_set, stimulus_set) == stimulus_set)
         .where(sa.true() if with_extended else trials.c.test_set.is_distinct_from("extended"))
         .where(observers.c.exclusion.is_(None), observers.c.source != "preview")
-        .where(*(observers.c[column] == value for column, value in having.items()))
+        .where(sa.true() if run_id is None else observers.c.run_id == run_id)
+        .where(sa.true() if source is None else observers.c.source == source)
         .group_by(*who, trials.c.condition)
     )
     with database.read() as connection:
