@@ -173,10 +173,11 @@ def test_another_run_is_chosen_from_a_list_that_fits_a_phone(settings, database,
     page, label = dashboard_page, "A network whose name is wider than a phone"
     queue(settings, database, study, label=label, seeds=2)
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(f"{study.path}/representations")
+    page.goto(f"{study.path}/representations?extended=true&category=5")
     page.get_by_label("Run", exact=True).select_option(label=f"{label}, seed 1")
     page.get_by_role("button", name="Show").click()
     expect(page.get_by_role("heading", name=f"Evaluations of {label}, seed 1")).to_be_visible()
+    assert page.url.endswith("&extended=true&category=5")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
