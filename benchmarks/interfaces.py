@@ -26,9 +26,10 @@ from app.participants.messages import Delivery, Enrolment, Opening
 from app.participants.records import plan_of, require_participant
 from app.participants.simulation import SCREEN, guesser, perfect_trial
 from app.participants.texts import consent_version, text_html
-from app.runs.observations import Observation, store_observations, trial
+from app.runs.observations import Observation, trial
 from app.runs.plan import plan_from
 from app.runs.queue import find_run, queue_runs
+from app.runs.storing import store_observations
 from app.runs.tables import runs
 from app.studies.stimuli import stored_stimuli
 from app.studies.study import Study

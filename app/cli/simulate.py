@@ -26,15 +26,14 @@ def simulate(
     """Rehearse a study with simulated participants, through the HTTP interface that browsers use."""
     import httpx2
 
-    from app.participants.enrolment import remove_rehearsals
+    from app.participants.rehearsals import remove_rehearsals
     from app.participants.simulation import Visitor, guesser, private_server, simulation_pass
     from app.web.pages import counted
 
     settings, database = connect()
     found = named_study(database, study)
     if remove:
-        with database.write() as connection:
-            removed = remove_rehearsals(connection, found, "simulated")
+        removed = remove_rehearsals(database, found, "simulated")
         print(f"Removed {counted(removed, 'simulated participant')}.")
         return
     if not found.has_stimuli:

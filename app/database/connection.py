@@ -1,7 +1,7 @@
 """Connections to SQLite or PostgreSQL: reads that never wait, and writes that are durable once the block ends."""
 
 import sqlite3
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,6 +32,12 @@ class Database:
     def write(self) -> AbstractContextManager[sa.Connection]:
         """One transaction, committed when the `with` block ends. It holds up other writers, so do slow work first."""
         return self.writer.begin()
+
+    def erase_log(self) -> None:
+        """Call after deleting a person's data. SQLite's write-ahead log still holds the pages as they were."""
+        if self.writer.dialect.name == "sqlite":
+            with closing(self.writer.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.reader.dispose()

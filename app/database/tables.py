@@ -58,6 +58,7 @@ trials = sa.Table(
     sa.Column("visible", sa.Boolean),
     sa.Column("fullscreen", sa.Boolean),
     sa.Column("drawn_px", sa.Integer),
+    sa.Column("drawn_screen_px", sa.Integer),
     sa.Column("input", sa.Text),
     sa.Column("shown_twice", sa.Boolean),
     sa.Column("stored_at", Moment, nullable=False, default=now),

@@ -59,6 +59,7 @@ FIELDS: dict[str, Field] = dict(
         _own("drawn_px", "The image's height on the screen, in CSS pixels."),
         _own("input", "What the response was given with."),
         _own("shown_twice", "Whether a reload or a pause made the image appear more than once."),
+        _own("drawn_screen_px", "The image's height in the screen's own pixels, whatever the page's zoom."),
     ]
 )
 

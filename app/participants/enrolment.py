@@ -17,10 +17,11 @@ from app.errors import ConflictError, ForbiddenError, NotFoundError, NotLoggedIn
 from app.participants.definition import Question
 from app.participants.messages import Enrolment, Opening, Phase
 from app.participants.monitor import DROPPED_OUT_AFTER, stage_counts
+from app.participants.payment_tables import stray_submissions
 from app.participants.protocol import Progress
 from app.participants.records import Participant, find_participant, log_browser_events, log_event
 from app.participants.recruiters import Arrival, id_hash, read_arrival
-from app.participants.tables import consents, departures, participants, recruits, simulation_passes, stray_submissions
+from app.participants.tables import consents, departures, participants, recruits, simulation_passes
 from app.participants.texts import consent_version, text_html
 from app.studies.changes import lock_study
 from app.studies.study import Study, find_study, study_by_id
@@ -86,14 +87,18 @@ def enrol(connection: sa.Connection, name: str, secret: str, request: Enrolment,
     consent = text_html(study.definition, "consent")
     if request.consent_version != consent_version(consent) or request.preview != (admission.source == "preview"):
         raise ConflictError(words.changed)
-    recruiter_id, submission_id, _ = admission.arrival
+    recruiter_id, submission_id, _, recruiter_study_id = admission.arrival
     if recruiter_id and _has_taken_part(connection, id_hash(study, recruiter_id)):
         raise ConflictError(words.already_taken)
 
     connection.execute(insert_new(connection, consents), {"version": request.consent_version, "html": consent})
     participant_id = _add_participant(connection, study, admission, secret, request)
     if recruiter_id:
-        ids = {"recruiter_id": recruiter_id, "submission_ids": [submission_id] if submission_id else []}
+        ids = {
+            "recruiter_id": recruiter_id,
+            "submission_ids": [submission_id] if submission_id else [],
+            "recruiter_study_id": recruiter_study_id,
+        }
         connection.execute(recruits.insert().values(id=participant_id, id_hash=id_hash(study, recruiter_id), **ids))
     log_event(connection, participant_id, "consented", 0, f"Version {request.consent_version}")
 
@@ -234,14 +239,6 @@ def erase(connection: sa.Connection, participant: Participant, outcome: str) -> 
 
 def was_erased(connection: sa.Connection, secret: str) -> bool:
     return bool(connection.scalar(sa.select(sa.exists().where(departures.c.secret_hash == secret_hash(secret)))))
-
-
-def remove_rehearsals(connection: sa.Connection, study: Study, source: str) -> int:
-    """`source` is "simulated" or "preview"."""
-    people = observers.delete().where(
-        observers.c.study_id == study.id, observers.c.source == source, observers.c.kind == "human"
-    )
-    return connection.execute(people).rowcount
 
 
 def _update(participant_id: int, **values: Any) -> sa.Update:

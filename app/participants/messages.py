@@ -70,6 +70,8 @@ class Trial(Message):
     visible: bool
     fullscreen: bool
     drawn_px: Pixels
+    # A trial that waited in a browser's outbox through an upgrade has none, and must still be stored.
+    drawn_screen_px: Pixels | None = None
     input: Literal["mouse", "touch", "pen", "keyboard", "script", "simulated"]
     shown_twice: bool
 

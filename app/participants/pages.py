@@ -11,7 +11,7 @@ from markupsafe import Markup
 from app.database.connection import Database
 from app.database.tables import trials
 from app.errors import ConflictError, NotFoundError
-from app.participants import enrolment, listings, monitor, payment_pages
+from app.participants import enrolment, listings, monitor, payment_pages, rehearsals
 from app.participants.exclusions import exclude_by_hand
 from app.participants.payments import bonus_of
 from app.participants.protocol import button_order
@@ -93,8 +93,7 @@ def find_by_recruiter_id(study: CurrentStudy, database: Db, recruiter_id: Line) 
 def remove_rehearsals(
     study: CurrentStudy, database: Db, source: Annotated[Literal["preview", "simulated"], Form()]
 ) -> Response:
-    with database.write() as connection:
-        enrolment.remove_rehearsals(connection, study, source)
+    rehearsals.remove_rehearsals(database, study, source)
     return redirect(f"{study.path}/participants")
 
 

@@ -11,8 +11,9 @@ from app.database.schema import now
 from app.database.tables import observers, trials
 from app.errors import ConflictError, NotFoundError
 from app.participants.definition import Payment
+from app.participants.payment_tables import bonus_batches, bonuses
 from app.participants.protocol import exact
-from app.participants.tables import bonus_batches, bonuses, participants, recruits
+from app.participants.tables import participants, recruits
 from app.participants.texts import major_units
 from app.studies.changes import lock_study, log_change
 from app.studies.study import Study

@@ -23,6 +23,7 @@ class Platform(NamedTuple):
     query: str = ""
     # Where a completion code leads.
     code_url: str = ""
+    study_parameter: str = ""
 
 
 PLATFORMS = {
@@ -33,10 +34,11 @@ PLATFORMS = {
         "SESSION_ID",
         "?{id}={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}",
         "https://app.prolific.com/submissions/complete?cc={code}",
+        "STUDY_ID",
     ),
     "sona": Platform("SONA", "id", query="?{id}=%SURVEY_CODE%"),
     # Connect adds its parameters to the link by itself.
-    "connect": Platform("CloudResearch Connect", "participantId", "assignmentId"),
+    "connect": Platform("CloudResearch Connect", "participantId", "assignmentId", study_parameter="projectId"),
 }
 
 
@@ -45,6 +47,7 @@ class Arrival(NamedTuple):
     submission_id: str | None = None
     # Sent by Prolific's own Preview button.
     is_mock: bool = False
+    recruiter_study_id: str | None = None
 
 
 def id_parameter(recruitment: Recruitment) -> str:
@@ -70,7 +73,8 @@ def read_arrival(study: Study, parameters: Mapping[str, str]) -> Arrival:
     is_mock = recruitment.platform == "prolific" and not all(
         PROLIFIC_SHAPE.fullmatch(each) for each in (recruiter_id, submission_id) if each
     )
-    return Arrival(recruiter_id, submission_id, is_mock)
+    sent_by = parameters.get(PLATFORMS[recruitment.platform].study_parameter, "")
+    return Arrival(recruiter_id, submission_id, is_mock, sent_by if ID_SHAPE.fullmatch(sent_by) else None)
 
 
 def id_hash(study: Study, recruiter_id: str) -> str:

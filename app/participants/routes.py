@@ -1,21 +1,18 @@
-"""What a participant's browser talks to. It needs no login: a secret that the browser made stands for the person."""
+"""What a participant's browser talks to, from arriving to leaving."""
 
-import re
-from base64 import b64encode
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, Path, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
-from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 
-from app.errors import NotFoundError, NotLoggedInError, field_problems
+from app.errors import NotFoundError, NotLoggedInError
 from app.participants import enrolment, steps
 from app.participants.definition import UNPAID_EXITS
-from app.participants.messages import MAX_POSITION, Answers, Delivery, Enrolment, Opening, Refusal
+from app.participants.messages import Answers, Enrolment, Opening, Refusal
 from app.participants.records import find_participant, require_participant
 from app.participants.recruiters import exit_for, id_parameter
+from app.participants.secret_header import Secret
 from app.participants.tables import departures
 from app.participants.texts import consent_version, text_html
 from app.studies.study import Study, find_study
@@ -24,43 +21,11 @@ from app.web.pages import render
 from app.web.throttle import Throttle
 from ml.errors import RefusedError
 
-SECRET_HEADER = "X-Participant"
-SECRET_SHAPE = re.compile(r"[A-Za-z0-9_-]{32,64}")
-
 # A lecture hall can sit behind one address.
 MAX_ARRIVALS_PER_MINUTE = 600
 arrivals = Throttle(MAX_ARRIVALS_PER_MINUTE, 60, "arrivals")
 
 router = APIRouter()
-
-
-async def _secret(request: Request) -> str:
-    secret = request.headers.get(SECRET_HEADER, "")
-    if not SECRET_SHAPE.fullmatch(secret):
-        raise NotLoggedInError(f"The {SECRET_HEADER} header should hold the participant's secret.")
-    return secret
-
-
-Secret = Annotated[str, Depends(_secret)]
-
-
-@router.post("/p/trials")
-async def deliver(request: Request) -> Response:
-    """Answers only after the commit. It is called for every trial, so it does without FastAPI's parameters."""
-    secret = await _secret(request)
-    try:
-        delivery = Delivery.model_validate_json(await request.body())
-    except ValidationError as error:
-        raise RefusedError("\n".join(field_problems(error)[:20])) from None
-    stored = await request.app.state.intake.submit((secret, delivery))
-    return Response(b'{"stored":%d}' % stored, media_type="application/json")
-
-
-@router.get("/p/images/{position}")
-def images(position: Annotated[int, Path(ge=1, le=MAX_POSITION)], secret: Secret, database: Db) -> Response:
-    with database.read() as connection:
-        pngs = steps.images_from(connection, require_participant(connection, secret), position)
-    return JSONResponse({"images": [b64encode(png).decode() for png in pngs]})
 
 
 @router.get("/p/next")

@@ -14,7 +14,7 @@ from app.accounts.tokens import new_secret, secret_hash
 from app.database.connection import Database
 from app.participants.definition import Question
 from app.participants.records import plan_of, progress_of, require_participant
-from app.participants.routes import SECRET_HEADER
+from app.participants.secret_header import SECRET_HEADER
 from app.participants.tables import simulation_passes
 from app.participants.texts import consent_version, text_html
 from app.settings import Settings
@@ -118,6 +118,7 @@ def perfect_trial(study: Study, position: int, button: int) -> dict[str, Any]:
         "visible": True,
         "fullscreen": protocol.fullscreen,
         "drawn_px": round(SCREEN["screen_height_px"] * protocol.image_height),
+        "drawn_screen_px": round(SCREEN["screen_height_px"] * protocol.image_height),
         "input": "simulated",
         "shown_twice": False,
     }

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from app.analysis.table import LINE, read_table
 from app.database.tables import observers
 from app.participants.exclusions import apply_exclusions
+from app.participants.payment_tables import stray_submissions
 from app.participants.recruiters import ID_SHAPE, id_hash
-from app.participants.tables import departures, participants, recruits, stray_submissions
+from app.participants.tables import departures, participants, recruits
 from app.studies.changes import lock_study, log_change
 from app.studies.study import Study, select_studies
 from app.studies.tables import studies

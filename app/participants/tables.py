@@ -31,6 +31,10 @@ participants = sa.Table(
     sa.Column("answers", sa.JSON(none_as_null=True)),
     # The experimenter's reason for leaving them out.
     sa.Column("excluded_for", sa.Text),
+    # The last position whose image the server has sent them.
+    sa.Column("images_sent_to", sa.Integer, nullable=False, server_default="0"),
+    # Why no person can have given these answers, by what the server itself saw. Null when one can have.
+    sa.Column("impossible", sa.Text),
     # From the recruiter's export.
     sa.Column("submission_status", sa.Text),
 )
@@ -44,6 +48,8 @@ recruits = sa.Table(
     sa.Column("id_hash", sa.Text, nullable=False, unique=True),
     sa.Column("recruiter_id", sa.Text, nullable=False),
     sa.Column("submission_ids", sa.JSON, nullable=False),
+    # The recruiter's own id for the study that sent them. A pilot and the main study can share one link.
+    sa.Column("recruiter_study_id", sa.Text),
 )
 
 events = sa.Table(
@@ -89,36 +95,4 @@ simulation_passes = sa.Table(
     metadata,
     sa.Column("hash", sa.Text, primary_key=True),
     owned_by("study_id", "studies.id"),
-)
-
-bonus_batches = sa.Table(
-    "bonus_batches",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    owned_by("study_id", "studies.id", index=True),
-    sa.Column("currency", sa.Text, nullable=False),
-    sa.Column("created_at", Moment, nullable=False, default=now),
-    sa.Column("created_by", sa.Text, nullable=False),
-    sa.Column("paid_at", Moment),
-    sqlite_autoincrement=True,
-)
-
-# The ledger. The amount stays when its participant withdraws.
-bonuses = sa.Table(
-    "bonuses",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    owned_by("batch_id", "bonus_batches.id", index=True),
-    sa.Column("participant_id", sa.Integer, sa.ForeignKey("participants.id", ondelete="SET NULL"), unique=True),
-    sa.Column("pence", sa.Integer, nullable=False),
-)
-
-# Payable submissions in the recruiter's export that match no participant.
-stray_submissions = sa.Table(
-    "stray_submissions",
-    metadata,
-    sa.Column("id_hash", sa.Text, primary_key=True),
-    owned_by("study_id", "studies.id", index=True),
-    sa.Column("recruiter_id", sa.Text, nullable=False),
-    sa.Column("status", sa.Text, nullable=False),
 )

@@ -10,9 +10,10 @@ from app.database.connection import Database
 from app.database.schema import now
 from app.runs import answers, learners
 from app.runs.forecast import Forecast
-from app.runs.observations import Observation, store_observations, trained_observations
+from app.runs.observations import Observation, trained_observations
 from app.runs.plan import NetworkPlan, plan_from
 from app.runs.queue import Run
+from app.runs.storing import store_observations
 from app.runs.tables import runs
 from app.runs.task import TakenAwayError, Task
 from app.settings import Settings

@@ -16,6 +16,7 @@ from app.database.group_commit import GroupCommit
 from app.exports import pages as export_pages
 from app.participants import pages as participant_pages
 from app.participants import routes as participant_routes
+from app.participants import trial_routes
 from app.participants.intake import take_deliveries
 from app.replication import pages as replication_pages
 from app.results import pages as result_pages
@@ -49,6 +50,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
 
     # First, because routes are tried in order and these take the most requests.
     app.add_route("/static/{name:path}", static_file, include_in_schema=False)
+    app.include_router(trial_routes.router, include_in_schema=False)
     app.include_router(participant_routes.router, include_in_schema=False)
     app.include_router(account_pages.public_router, include_in_schema=False)
     app.include_router(reference.router, include_in_schema=False)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from app.database.trials import frame_chunks, select_trials
 from app.participants import records
-from app.participants.routes import SECRET_HEADER
+from app.participants.secret_header import SECRET_HEADER
 from app.participants.tables import events, participants
 from app.studies.stimuli import stored_stimuli
 from tests.participants.play import (

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.database.tables import observers
+from app.participants.payment_tables import bonus_batches, bonuses
 from app.participants.submissions import Submission, read_export, reconcile
-from app.participants.tables import bonus_batches, bonuses
 from ml.errors import RefusedError
 from tests.participants.play import (
     PROLIFIC,

@@ -39,7 +39,7 @@ REBUILD_STUDIES = """
 import sqlalchemy as sa
 from alembic import op
 
-revision, down_revision = "later", "0001"
+revision, down_revision = "later", "LATEST"
 
 
 def upgrade():
@@ -50,12 +50,15 @@ def upgrade():
 
 def test_sqlite_is_copied_before_a_migration_and_loses_no_rows_in_one(tmp_path, monkeypatch):
     settings = Settings(data_dir=tmp_path / "data", database_url=None)
-    save_study(migrate.open_database(settings), quick_definition(), by="test")
+    database = migrate.open_database(settings)
+    save_study(database, quick_definition(), by="test")
+    with database.read() as connection:
+        latest = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
     shutil.copytree(files("app.migrations"), tmp_path / "migrations")
-    (tmp_path / "migrations/versions/later.py").write_text(REBUILD_STUDIES)
+    (tmp_path / "migrations/versions/later.py").write_text(REBUILD_STUDIES.replace("LATEST", latest))
     monkeypatch.setattr(migrate, "files", lambda _: tmp_path / "migrations")
     migrate.open_database(settings)
-    for name, revision in [("eyetoeye.db", "later"), ("eyetoeye.db.before-upgrade-from-0001", "0001")]:
+    for name, revision in [("eyetoeye.db", "later"), (f"eyetoeye.db.before-upgrade-from-{latest}", latest)]:
         with closing(sqlite3.connect(settings.data_dir / name)) as connection:
             found = connection.execute("SELECT version_num, (SELECT count(*) FROM stimuli) FROM alembic_version")
             assert found.fetchall() == [(revision, 36)]

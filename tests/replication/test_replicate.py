@@ -17,9 +17,10 @@ from app.replication.evidence import Evidence
 from app.replication.paper_figures import PAPER_FIGURES
 from app.replication.regimes import REGIMES, Regime
 from app.results import service
-from app.runs.observations import store_observations, trained_observations, trial
+from app.runs.observations import trained_observations, trial
 from app.runs.plan import plan_from
 from app.runs.queue import cancel_run, queue_runs
+from app.runs.storing import store_observations
 from app.runs.tables import evaluations, runs
 from app.studies.changes import save_study
 from app.studies.stimuli import stored_stimuli

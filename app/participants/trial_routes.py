@@ -1,0 +1,37 @@
+"""The two requests that every trial needs: its image goes out, and its answer comes in."""
+
+from base64 import b64encode
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+
+from app.errors import field_problems
+from app.participants import steps
+from app.participants.messages import MAX_POSITION, Delivery
+from app.participants.records import require_participant
+from app.participants.secret_header import Secret, sent_secret
+from app.web.dependencies import Db
+from ml.errors import RefusedError
+
+router = APIRouter()
+
+
+@router.post("/p/trials")
+async def deliver(request: Request) -> Response:
+    """Answers only after the commit. It is called for every trial, so it does without FastAPI's parameters."""
+    secret = await sent_secret(request)
+    try:
+        delivery = Delivery.model_validate_json(await request.body())
+    except ValidationError as error:
+        raise RefusedError("\n".join(field_problems(error)[:20])) from None
+    stored = await request.app.state.intake.submit((secret, delivery))
+    return Response(b'{"stored":%d}' % stored, media_type="application/json")
+
+
+@router.get("/p/images/{position}")
+def images(position: Annotated[int, Path(ge=1, le=MAX_POSITION)], secret: Secret, database: Db) -> Response:
+    with database.read() as connection:
+        pngs = steps.images_from(connection, require_participant(connection, secret), position)
+    return JSONResponse({"images": [b64encode(png).decode() for png in pngs]})
