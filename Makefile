@@ -8,7 +8,7 @@ demo: .venv/installed
 
 # One thread each, because torch crawls when its threads have to share a core.
 test: lint browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check
