@@ -125,6 +125,6 @@ def _results(database: Database, study: Study, view: View, analysis: _Analysis |
         raise NotFoundError(f"This study has no trials from a stimulus set called {view.stimulus_set!r}.")
     chosen = view.stimulus_set or (own if own in sets else next(iter(sets), own))
     with database.read() as connection:
-        query = sa.select(runs.c.label, runs.c.seed, runs.c.status, runs.c.checks).where(runs.c.study_id == study.id)
+        query = sa.select(*runs.c["label", "seed", "status", "checks", "record"]).where(runs.c.study_id == study.id)
         started = connection.execute(query.where(runs.c.status.not_in(["failed", "cancelled"])).order_by(runs.c.id))
         return Results(study, view, sets.get(chosen) or Analysed(), chosen, list(sets), started.all(), is_current)
