@@ -1,7 +1,7 @@
 """Accuracy and what follows from it: drops from a baseline, t-tests and planned contrasts."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -11,13 +11,36 @@ from numpy.typing import NDArray
 from app.analysis import intervals
 from app.analysis.estimate import Contrast, Estimate, defined
 from app.analysis.intervals import Interval
-from app.analysis.trials import Group, groups_of
+from app.analysis.trials import Group, counted, groups_of, tested
 
 Counts = Mapping[tuple[str, str | None], tuple[int, int]]
 """Correct answers and trials, by observer and condition; a condition of None is all of them."""
 
 Weights = Mapping[str | None, float]
 """A sum of accuracies by condition. An accuracy, a drop and a contrast are each one of these."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Every observer's right answers in the test, from which all accuracies are taken."""
+
+    counts: Counts
+    groups: list[Group]
+
+    def accuracy(self, name: str, condition: str | None = None) -> Interval | None:
+        """Give a group's or one observer's accuracy in a condition, or in all. None if it has no such trials."""
+        return self.weighted(name, {condition: 1})
+
+    def weighted(self, name: str, weights: Weights) -> Interval | None:
+        """Give a weighted sum of a group's or one observer's accuracies, such as a drop or a contrast."""
+        group = next((group for group in self.groups if group.name == name), Group(name, False, (name,)))
+        return summarise(self.counts, group, weights)
+
+
+def score(trials: pl.DataFrame, *, extended: bool = False, with_excluded: bool = False) -> Scores:
+    """Score the test trials that count, from a frame of one stimulus set with the columns of `SCHEMA`."""
+    test = tested(counted(trials, with_excluded=with_excluded), extended=extended)
+    return Scores(_count(test), groups_of(test))
 
 
 def accuracy_estimates(
@@ -55,11 +78,17 @@ def summarise(counts: Counts, group: Group, weights: Weights) -> Interval | None
     members, scores = _scores(counts, group, weights)
     if not members:
         return None
-    if len(members) == 1:
-        result = intervals.weighted_sum((w, intervals.proportion(*counts[members[0], c])) for c, w in weights.items())
-    else:
-        result = intervals.mean(scores, group.unit)
+    result = intervals.weighted_sum((w, _pooled([counts[m, c] for m in members])) for c, w in weights.items())
+    if len(members) > 1:
+        result = intervals.over_observers(scores, result, group.unit)
     return result.within(-1.0 if min(weights.values()) < 0 else 0.0, 1.0)
+
+
+def _pooled(counts: Sequence[tuple[int, int]]) -> Interval:
+    """Take the mean of observers' shares as one share of trials. Unequal numbers of trials count for less."""
+    share = sum(hits / n for hits, n in counts) / len(counts)
+    trials = round(len(counts) ** 2 / sum(1 / n for _, n in counts))
+    return intervals.proportion(share * trials, trials)._replace(value=share)
 
 
 def _count(trials: pl.DataFrame) -> Counts:

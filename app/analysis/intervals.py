@@ -27,12 +27,22 @@ class Interval(NamedTuple):
         return self._replace(low=max(self.low, lowest), high=min(self.high, highest))
 
 
-def proportion(hits: int, n: int, over: str = "images") -> Interval:
+def proportion(hits: float, n: int, over: str = "images") -> Interval:
     """Wilson's interval, which keeps a width at 0% and 100%, where networks often are."""
     share, weight = hits / n, Z_95**2 / n
     centre = (share + weight / 2) / (1 + weight)
     half = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     return Interval(share, centre - half if hits else 0.0, centre + half if hits < n else 1.0, n, over)
+
+
+def over_observers(scores: NDArray[np.float64], pooled: Interval, over: str) -> Interval:
+    """Give the mean of two observers' scores or more an interval that is no narrower than their trials allow.
+
+    `pooled` is the interval of the same quantity with all their trials taken as one observer's.
+    """
+    spread = mean(scores, over)
+    low, high = spread.value + pooled.low - pooled.value, spread.value + pooled.high - pooled.value
+    return spread._replace(low=min(spread.low, low), high=max(spread.high, high))
 
 
 def mean(values: NDArray[np.float64], over: str) -> Interval:

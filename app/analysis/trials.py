@@ -28,7 +28,13 @@ SCHEMA: dict[str, type[pl.DataType]] = {
     "response": pl.String,  # null is no answer, which is wrong
     "correct": pl.Boolean,
     "excluded": pl.Boolean,
+    "exclusion": pl.String,  # why, where `excluded` is true; null if the source does not say
 }
+
+OUTCOME_EXCLUSIONS = ("unfinished", "criterion")
+"""Reasons that say how far someone got. Leaving these observers out of training too would keep only the learners."""
+VOID_EXCLUSIONS = ("impossible", "storing", "removing")
+"""Reasons for which trials are no observer's whole answers: a script's, or only partly stored. They never count."""
 
 
 @dataclass(frozen=True)
@@ -50,17 +56,23 @@ class Group:
 
 
 def counted(trials: pl.DataFrame, *, with_excluded: bool = False, by_streak: bool = False) -> pl.DataFrame:
-    """The trials that analysis may use: no previews, and no simulated participant among the people.
+    """Keep the trials that analysis may use. This is the one rule for who counts, and applying it twice is harmless.
 
-    Excluded observers who never reached the test keep their training trials. Without them, learning curves would show
-    only those who learned. Not so `by_streak`, where there is no test and training is the measurement.
+    Previews never count, and simulated participants are never among the people. Someone who is excluded only for how
+    far they got keeps their training trials, except `by_streak`, where training is the measurement itself.
     """
-    if "excluded" in trials.columns and not with_excluded:
-        was_tested = (pl.col("phase") == "test").any().over("observer") | by_streak
-        trials = trials.filter(~(pl.col("excluded").fill_null(False) & was_tested))
+    if "excluded" in trials.columns:
+        reason = pl.col("exclusion").cast(pl.String) if "exclusion" in trials.columns else pl.lit(None, pl.String)
+        if with_excluded:
+            counts_anyway = ~reason.is_in(VOID_EXCLUSIONS).fill_null(False)
+        elif by_streak:
+            counts_anyway = pl.lit(False)
+        else:
+            counts_anyway = reason.is_in(OUTCOME_EXCLUSIONS).fill_null(False) & (pl.col("phase") == "training")
+        trials = trials.filter(~pl.col("excluded").fill_null(False) | counts_anyway)
     poses_as_person = (pl.col("source") == "simulated") & (pl.col("group") == HUMANS)
     return (
-        trials.select(pl.col(name).cast(kind) for name, kind in SCHEMA.items() if name != "excluded")
+        trials.select(pl.col(name).cast(kind) for name, kind in SCHEMA.items() if name not in {"excluded", "exclusion"})
         .filter(pl.col("source") != "preview")
         .with_columns(
             group=pl.when(poses_as_person).then(pl.lit(SIMULATED)).otherwise("group"),
@@ -83,10 +95,9 @@ def by_stimulus_set(trials: pl.DataFrame) -> dict[str | None, pl.DataFrame]:
 
 
 def tested(trials: pl.DataFrame, *, extended: bool = False) -> pl.DataFrame:
-    """Test trials on the shared images; with `extended`, an observer's own larger test set where it has one."""
+    """Keep the test trials on the shared images. With `extended`, networks' further test images join them."""
     trials = trials.filter(pl.col("phase") == "test")
-    is_extended = pl.col("test_set").eq_missing("extended")
-    return trials.filter(is_extended == is_extended.any().over("observer") if extended else ~is_extended)
+    return trials if extended else trials.filter(pl.col("test_set").ne_missing("extended"))
 
 
 def groups_of(trials: pl.DataFrame) -> list[Group]:

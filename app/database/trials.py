@@ -22,6 +22,14 @@ def _own(name: str, meaning: str) -> tuple[str, Field]:
     return name, Field(trials.c[name], trials.c[name].type.python_type, meaning)
 
 
+# An imported person's exclusion by hand ends in the researcher's own words, which may identify them.
+_REASON = sa.case((observers.c.exclusion.startswith("by hand"), "by hand"), else_=observers.c.exclusion)
+_REASON_MEANING = (
+    "Why the observer is excluded: by hand, impossible, returned, automation, too fast, exposure, hidden tab, "
+    "criterion, unfinished, or excluded in the imported file. For criterion and unfinished, training trials still "
+    "count in learning curves."
+)
+
 # The data dictionary. The REST API's schema, the exports' columns and the codebook are all made from it.
 FIELDS: dict[str, Field] = dict(
     [
@@ -60,12 +68,13 @@ FIELDS: dict[str, Field] = dict(
         _own("input", "What the response was given with."),
         _own("shown_twice", "Whether a reload or a pause made the image appear more than once."),
         _own("drawn_screen_px", "The image's height in the screen's own pixels, whatever the page's zoom."),
+        ("exclusion", Field(_REASON, str, _REASON_MEANING)),
     ]
 )
 
 ANALYSIS_FIELDS = (
     *("observer", "group", "kind", "source", "excluded", "position", "phase", "block", "stimulus_set", "test_set"),
-    *("stimulus", "category", "condition", "expected", "response", "correct"),
+    *("stimulus", "category", "condition", "expected", "response", "correct", "exclusion"),
 )
 
 
@@ -90,8 +99,14 @@ def frame_chunks(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[p
                 return
 
 
-def load_trials(connection: sa.Connection, study_id: int, fields: Sequence[str] = ANALYSIS_FIELDS) -> pl.DataFrame:
-    query = select_trials(trials.c.study_id == study_id, fields=fields)
+def load_trials(
+    connection: sa.Connection,
+    study_id: int,
+    fields: Sequence[str] = ANALYSIS_FIELDS,
+    *,
+    where: Sequence[sa.ColumnElement[bool]] = (),
+) -> pl.DataFrame:
+    query = select_trials(trials.c.study_id == study_id, *where, fields=fields)
     return pl.concat(frame_chunks(connection, query), rechunk=True)
 
 

@@ -119,7 +119,7 @@ def test_only_real_included_test_trials_count_as_peoples(trials_of, one):
         return [one(estimates(trials, **options), "accuracy", name).value for name in ("humans", "simulated", "net")]
 
     assert accuracies() == [1, 0, 1]
-    assert accuracies(extended=True) == [1, 0, 0.25]
+    assert accuracies(extended=True) == [1, 0, 0.5]
     assert accuracies(with_excluded=True) == [0.5, 0, 1]
     assert "preview" not in {e.observer for e in estimates(trials)}
 
@@ -175,7 +175,8 @@ def test_those_excluded_before_the_test_stay_in_the_learning_curve(trials_of, on
     trials = pl.concat(
         [
             trials_of({"passed": [1, 1]}, **training),
-            trials_of({"missed": [0, 0], "too fast": [1, 1]}, excluded=True, **training),
+            trials_of({"missed": [0, 0]}, excluded=True, exclusion="criterion", **training),
+            trials_of({"too fast": [1, 1]}, excluded=True, exclusion="too fast", **training),
             trials_of({"too fast": [1, 1]}, excluded=True),
         ]
     )
