@@ -1,15 +1,21 @@
-"""Who is left out of analysis, and why. Nothing is deleted, and nothing here bears on payment."""
+"""Who is left out of analysis, and why. Nothing is deleted, and no rule of a study's bears on payment."""
+
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from app.database.connection import Database
 from app.database.tables import observers
+from app.participants.messages import Delivery
 from app.participants.protocol import exact
 from app.participants.quality import Quality, automation_signs, measure
 from app.participants.records import Participant, log_event
 from app.participants.tables import participants
-from app.studies.study import Study
+from app.studies.study import Study, study_by_id
 
 BY_HAND = "by hand"
+# Each person's trials are measured again inside the transaction, so it is kept to a few of them.
+PEOPLE_PER_WRITE = 10
 
 
 def exclusion_of(study: Study, person: Participant, quality: Quality) -> str | None:
@@ -20,32 +26,86 @@ def exclusion_of(study: Study, person: Participant, quality: Quality) -> str | N
         return share is not None and number > exact(share) * quality.trials
 
     applies = {
+        "impossible": person.impossible is not None,
         BY_HAND: person.excluded_for is not None,
-        "unfinished": person.outcome is None,
         "returned": rules.returned and person.submission_status == "RETURNED",
-        "criterion": rules.criterion and person.outcome == "criterion",
-        "automation": rules.automation and automation_signs(study, person, quality),
+        "automation": rules.automation and automation_signs(person, quality),
         "too fast": exceeds(quality.fast, rules.max_fast_share),
         "exposure": exceeds(quality.mistimed, rules.max_mistimed_share),
         "hidden tab": rules.max_times_hidden is not None and quality.hidden > rules.max_times_hidden,
+        # Last, because learning curves count these two: a fault must leave a person out however far they came.
+        "unfinished": person.outcome is None,
+        "criterion": rules.criterion and person.outcome == "criterion",
     }
     return next((reason for reason, holds in applies.items() if holds), None)
 
 
-def apply_exclusions(connection: sa.Connection, study: Study, participant_id: int | None = None) -> None:
-    """Bring the `exclusion` of one participant, or of all, into line with the study's rules."""
-    whom = participants.c.study_id == study.id if participant_id is None else participants.c.id == participant_id
+def may_change_exclusion(study: Study, exclusion: str | None, delivery: Delivery) -> bool:
+    """Whether someone under way must be measured again. Any trial can be their last, but most change nothing."""
+    rules, exposure_ms = study.definition.exclusions, study.definition.protocol.exposure_ms
+    # A share falls with every good trial.
+    if exclusion in ("too fast", "exposure"):
+        return True
+    if rules.max_times_hidden is not None and any(event.kind == "hidden" for event in delivery.events):
+        return True
+    for trial in delivery.trials:
+        error_ms = abs(trial.offset_ms - trial.onset_ms - exposure_ms)
+        mistimed = not study.definition.protocol.streak and (
+            error_ms > rules.exposure_tolerance_ms or not trial.visible
+        )
+        if (
+            (rules.automation and (trial.position == 1 or trial.input == "script"))
+            or (rules.max_fast_share is not None and trial.rt_ms < rules.fast_rt_ms)
+            or (rules.max_mistimed_share is not None and mistimed)
+        ):
+            return True
+    return False
+
+
+def apply_exclusions(connection: sa.Connection, study: Study, participant_ids: Sequence[int] | None = None) -> None:
+    """Bring the `exclusion` of these participants into line with the study's rules."""
+    whom = participants.c.study_id == study.id if participant_ids is None else participants.c.id.in_(participant_ids)
+    for participant_id, exclusion in _outdated(connection, study, whom, lock=True).items():
+        _set_exclusion(connection, participant_id, exclusion)
+
+
+def refresh_exclusions(database: Database, study_id: int) -> None:
+    """Do that for everyone, after the rules or the recruiter's statuses have changed.
+
+    All their trials are measured while only reading, so that nobody's next trial waits for it.
+    """
+    with database.read() as connection:
+        everyone = participants.c.study_id == study_id
+        ids = set(_outdated(connection, study_by_id(connection, study_id), everyone, lock=False))
+        if connection.dialect.name == "postgresql":
+            # There, a delivery that was judged by the old rules can still be on its way to its commit.
+            ids.update(
+                connection.scalars(sa.select(participants.c.id).where(everyone, participants.c.outcome.is_(None)))
+            )
+    ordered = sorted(ids)
+    for start in range(0, len(ordered), PEOPLE_PER_WRITE):
+        with database.write() as connection:
+            apply_exclusions(connection, study_by_id(connection, study_id), ordered[start : start + PEOPLE_PER_WRITE])
+
+
+def _outdated(
+    connection: sa.Connection, study: Study, whom: sa.ColumnElement[bool], *, lock: bool
+) -> dict[int, str | None]:
+    """The right exclusion of each of these participants whose stored one is wrong."""
     query = sa.select(participants, observers.c.source, observers.c.exclusion).join(observers).where(whom)
-    # Locked, so that someone who ends at this moment waits for the new rules.
-    people = connection.execute(query.order_by(participants.c.id).with_for_update(key_share=True)).all()
+    if lock:
+        # So that someone who ends at this moment waits for the new rules.
+        query = query.order_by(participants.c.id).with_for_update(key_share=True)
+    people = connection.execute(query).all()
     rules = study.definition.exclusions
     limits = (rules.max_fast_share, rules.max_mistimed_share, rules.max_times_hidden)
     needs_trials = rules.automation or any(limit is not None for limit in limits)
     qualities = measure(connection, study, sa.select(participants.c.id).where(whom)) if needs_trials else {}
-    for person in people:
-        exclusion = exclusion_of(study, person, qualities.get(person.id, Quality()))
-        if exclusion != person.exclusion:
-            _set_exclusion(connection, person.id, exclusion)
+    return {
+        person.id: exclusion
+        for person in people
+        if (exclusion := exclusion_of(study, person, qualities.get(person.id, Quality()))) != person.exclusion
+    }
 
 
 def exclude_by_hand(connection: sa.Connection, study: Study, person: Participant, reason: str | None, by: str) -> None:
@@ -56,7 +116,7 @@ def exclude_by_hand(connection: sa.Connection, study: Study, person: Participant
     connection.execute(participants.update().where(participants.c.id == person.id).values(excluded_for=reason))
     kind, detail = ("excluded", f"By {by}: {reason}") if reason else ("included", f"By {by}")
     log_event(connection, person.id, kind, person.answered, detail)
-    apply_exclusions(connection, study, person.id)
+    apply_exclusions(connection, study, [person.id])
 
 
 def _set_exclusion(connection: sa.Connection, observer_id: int, exclusion: str | None) -> None:

@@ -21,6 +21,7 @@ from app.studies.tables import stimuli
 DROPPED_OUT_AFTER = timedelta(minutes=30)
 ACTIVE_WITHIN = timedelta(minutes=2)
 
+_REAL = (observers.c.source == "collected") & participants.c.impossible.is_(None)
 # Imported people have no participant's row, so its columns are null for them.
 _PEOPLE = (
     sa.select(observers, *(column for column in participants.c if column.name not in ("id", "study_id")))
@@ -59,7 +60,7 @@ def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
     query = (
         sa.select(*(sa.func.count().filter(reached) for reached in stages.values()))
         .select_from(participants.join(observers))
-        .where(participants.c.study_id == study.id, observers.c.source == "collected")
+        .where(participants.c.study_id == study.id, _REAL)
     )
     return dict(zip(stages, connection.execute(query).one(), strict=True))
 
@@ -88,7 +89,7 @@ def unfinished_counts(connection: sa.Connection, study: Study) -> tuple[dict[str
     query = (
         sa.select(silent, *participants.c[Progress._fields])
         .join(observers)
-        .where(participants.c.study_id == study.id, observers.c.source == "collected", participants.c.outcome.is_(None))
+        .where(participants.c.study_id == study.id, _REAL, participants.c.outcome.is_(None))
         .order_by(participants.c.answered)
     )
     places: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
@@ -141,7 +142,7 @@ def _described(
         if row.source == "imported":
             people.append(Person(row, quality, "imported", "Imported", 1, []))
             continue
-        signs = automation_signs(study, row, quality)
+        signs = ([row.impossible] if row.impossible else []) + automation_signs(row, quality)
         if row.outcome:
             where = "Finished" if row.outcome == "finished" else "Missed the criterion"
             people.append(Person(row, quality, row.outcome, where, 1, signs))

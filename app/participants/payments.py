@@ -42,6 +42,7 @@ def bonuses_owed(connection: sa.Connection, study: Study) -> list[Owed]:
         sa.select(*person, sa.func.count().filter(trials.c.correct), sa.func.count())
         .select_from(participants.join(observers).join(recruits).join(trials, in_test))
         .where(participants.c.study_id == study.id, participants.c.outcome == "finished")
+        .where(participants.c.impossible.is_(None))
         .where(~sa.exists().where(bonuses.c.participant_id == participants.c.id))
         .group_by(*person)
         .order_by(participants.c.id)

@@ -10,9 +10,6 @@ from app.participants.records import Participant
 from app.participants.tables import events
 from app.studies.study import Study
 
-# A display can round each fixation and exposure down by half a frame; this leaves room for that at 30 Hz.
-ROUNDING_MS = 2 * 17
-
 
 class Quality(NamedTuple):
     trials: int = 0
@@ -63,18 +60,8 @@ def measure(connection: sa.Connection, study: Study, ids: Sequence[int] | sa.Sel
     return found
 
 
-def automation_signs(study: Study, person: Participant, quality: Quality) -> list[str]:
-    """Never which errors were made: erring as a network does is a result, not a fault."""
-    protocol = study.definition.protocol
-    feedback_ms = min(protocol.correct_feedback_ms, protocol.incorrect_feedback_ms)
-    trial_ms = feedback_ms if protocol.streak else protocol.fixation_ms + protocol.exposure_ms
-    least_ms = person.answered * (trial_ms - ROUNDING_MS)
-    # By the server's clock, which a script cannot set.
-    taken_ms = ((person.ended_at or person.seen_at) - person.consented_at).total_seconds() * 1000
-    signs = {
-        "impossibly quick": taken_ms < least_ms,
-        "automated browser": person.device["webdriver"],
-        "scripted input": quality.scripted,
-    }
-    # A simulation is quick by design, and is marked already.
+def automation_signs(person: Participant, quality: Quality) -> list[str]:
+    """What the browser itself reported. Never which errors were made: erring as a network does is a result."""
+    signs = {"automated browser": person.device["webdriver"], "scripted input": quality.scripted}
+    # A simulation is marked already.
     return [sign for sign, seen in signs.items() if seen and person.source != "simulated"]

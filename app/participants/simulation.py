@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -71,6 +71,11 @@ class Visitor:
     def trial(self, position: int, button: int) -> dict[str, Any]:
         return perfect_trial(self.study, position, button)
 
+    def load_images(self, positions: Sequence[int]) -> None:
+        loaded = 0
+        while loaded < len(positions):
+            loaded += len(self.ask(f"/p/images/{positions[loaded]}").json()["images"])
+
     def play(self, choose: Chooser, *, limit: int | None = None) -> dict[str, Any]:
         """To the end, or for `limit` trials. Gives the last step."""
         while True:
@@ -86,9 +91,7 @@ class Visitor:
             phase, _, stimuli, done = plan.course.place(progress_of(participant))
             progress = progress_of(participant)
             positions = [trial["position"] for trial in step["trials"]][:limit]
-            loaded = 0
-            while loaded < len(positions):
-                loaded += len(self.ask(f"/p/images/{positions[loaded]}").json()["images"])
+            self.load_images(positions)
             answered = []
             for position, stimulus in zip(positions, stimuli[done:], strict=False):
                 button = choose(phase, stimulus, plan.buttons(phase))

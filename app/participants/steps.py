@@ -4,14 +4,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.database.tables import observers
 from app.errors import NotFoundError
 from app.participants.definition import NONE_OF_THESE
 from app.participants.protocol import correct_needed
 from app.participants.records import Participant, plan_of, progress_of, recruiter_id_of
 from app.participants.recruiters import exit_for
+from app.participants.tables import departures
 from app.participants.texts import text_html
 from app.studies.stimuli import leading_pngs
-from app.studies.study import study_by_id
+from app.studies.study import Study, select_studies, study_by_id
+from app.studies.tables import studies
 
 # A whole block of drawings, or a few photographs.
 IMAGE_BYTES_PER_REQUEST = 1_000_000
@@ -27,6 +30,8 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
     definition, protocol = study.definition, study.definition.protocol
     if outcome := participant.outcome:
         way_out = exit_for(definition.recruitment, outcome, recruiter_id_of(connection, participant.id))
+        if not _has_earned_exit(connection, study, participant):
+            way_out = way_out | {"code": "", "url": ""}
         return {"kind": "ending", "outcome": outcome, "html": text_html(definition, ENDING_TEXTS[outcome]), **way_out}
     if definition.questions and participant.answers is None and not participant.answered:
         return {"kind": "questions", "questions": [question.model_dump() for question in definition.questions]}
@@ -59,6 +64,21 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
             for position, stimulus in enumerate(stimuli[done:], participant.answered + 1)
         ],
     }
+
+
+def _has_earned_exit(connection: sa.Connection, study: Study, participant: Participant) -> bool:
+    """Both endings are paid. A rehearsal may show their codes only while nobody can be paid for one."""
+    if connection.scalar(sa.select(observers.c.source).where(observers.c.id == participant.id)) == "collected":
+        return participant.impossible is None
+    return not _has_been_open(connection, study.name)
+
+
+def _has_been_open(connection: sa.Connection, name: str) -> bool:
+    versions = select_studies(connection, studies.c.name == name)
+    ids = [version.id for version in versions]
+    came = sa.exists().where(observers.c.study_id.in_(ids), observers.c.source == "collected")
+    left = sa.exists().where(departures.c.study_id.in_(ids))
+    return versions[-1].status in ("open", "closed") or bool(connection.scalar(sa.select(came | left)))
 
 
 def images_from(connection: sa.Connection, participant: Participant, position: int) -> list[bytes]:

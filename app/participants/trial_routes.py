@@ -4,11 +4,14 @@ from base64 import b64encode
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
+from app.database.connection import Database
 from app.errors import field_problems
 from app.participants import steps
+from app.participants.intake import ImagesSent
 from app.participants.messages import MAX_POSITION, Delivery
 from app.participants.records import require_participant
 from app.participants.secret_header import Secret, sent_secret
@@ -31,7 +34,20 @@ async def deliver(request: Request) -> Response:
 
 
 @router.get("/p/images/{position}")
-def images(position: Annotated[int, Path(ge=1, le=MAX_POSITION)], secret: Secret, database: Db) -> Response:
+async def images(
+    position: Annotated[int, Path(ge=1, le=MAX_POSITION)], secret: Secret, database: Db, request: Request
+) -> Response:
+    response, unnoted = await run_in_threadpool(_images, database, secret, position)
+    # Committed before they go out, so that no crash can make an answer to one of them look impossible.
+    if unnoted:
+        await request.app.state.intake.submit((secret, unnoted))
+    return response
+
+
+def _images(database: Database, secret: str, position: int) -> tuple[Response, ImagesSent | None]:
     with database.read() as connection:
-        pngs = steps.images_from(connection, require_participant(connection, secret), position)
-    return JSONResponse({"images": [b64encode(png).decode() for png in pngs]})
+        participant = require_participant(connection, secret)
+        pngs = steps.images_from(connection, participant, position)
+    response = JSONResponse({"images": [b64encode(png).decode() for png in pngs]})
+    last = position + len(pngs) - 1
+    return response, ImagesSent(position, last) if last > participant.images_sent_to else None

@@ -5,13 +5,15 @@ Both look the right answers up in the database, since the server does not give t
 
 import base64
 import io
+from datetime import timedelta
 
 import numpy as np
 import sqlalchemy as sa
 from PIL import Image
 
-from app.database.schema import metadata
+from app.database.schema import metadata, now
 from app.database.tables import observers, trials
+from app.participants.intake_tables import block_starts
 from app.participants.records import plan_of, require_participant
 from app.participants.simulation import Visitor
 from app.participants.tables import events
@@ -58,12 +60,22 @@ def never(phase, stimulus):
     return False
 
 
+class PatientVisitor(Visitor):
+    """Answers at once, but to the server it has taken an hour over each block."""
+
+    def load_images(self, positions):
+        super().load_images(positions)
+        with self.database.write() as connection:
+            theirs = block_starts.c.id == require_participant(connection, self.secret).id
+            connection.execute(block_starts.update().where(theirs).values(at=now() - timedelta(hours=1)))
+
+
 def play_over_http(client, database, study, right=always, *, query="", trials=None, preview=False):
-    """Enrol with `client` and answer to the end, or answer `trials` of them. Gives the `Visitor`.
+    """Enrol with `client` and answer to the end, or answer `trials` of them. Gives the `PatientVisitor`.
 
     `right(phase, stimulus)` says whether to answer correctly, or gives the category to answer with.
     """
-    visitor = Visitor(client, database, study)
+    visitor = PatientVisitor(client, database, study)
     visitor.enrol(query=query, preview=preview)
     visitor.play(chooser(right), limit=trials)
     return visitor

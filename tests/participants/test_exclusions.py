@@ -14,11 +14,12 @@ from app.participants.tables import participants
 from tests.participants.play import all_rows, always, chooser, exclusions, never, play_over_http, stored_trials
 
 
-def play_with(client, database, study, *, fault, on_trials):
+def play_with(client, database, study, *, fault, on_trials, right=always, limit=None):
     visitor = play_over_http(client, database, study, trials=0)
     plain = visitor.trial
     visitor.trial = lambda position, button: plain(position, button) | (fault if position <= on_trials else {})
-    visitor.play(chooser(always))
+    visitor.play(chooser(right), limit=limit)
+    return visitor
 
 
 def add_observer(database, study, **values):
@@ -61,23 +62,51 @@ def test_a_rule_added_later_reaches_people_and_their_matched_learners(client, da
     assert exclusions(database) == {"p001": "hidden tab", "m": "hidden tab", "p002": None, "p003": "unfinished"}
 
 
+@pytest.mark.parametrize("rule_comes_first", [True, False])
+@pytest.mark.parametrize(
+    ("rule", "fault", "reason"),
+    [
+        ({"max_fast_share": 0.25}, {"rt_ms": 99}, "too fast"),
+        ({"max_mistimed_share": 0.25}, {"visible": False}, "exposure"),
+        ({"automation": True}, {"input": "script"}, "automation"),
+    ],
+)
+def test_a_fault_excludes_those_who_quit_or_fail_as_it_does_those_who_finish(
+    client, database, add_study, rule_comes_first, rule, fault, reason
+):
+    study = add_study(exclusions=rule if rule_comes_first else {})
+    for right, limit in ((always, None), (never, None), (always, 5)):
+        play_with(client, database, study, fault=fault, on_trials=100, right=right, limit=limit)
+    play_over_http(client, database, study, trials=5)
+    if not rule_comes_first:
+        add_study(exclusions=rule)
+    assert exclusions(database) == {"p001": reason, "p002": reason, "p003": reason, "p004": "unfinished"}
+
+
+def test_the_exclusion_of_someone_under_way_follows_each_delivery(client, database, add_study):
+    study = add_study(exclusions={"max_fast_share": 0.25, "max_times_hidden": 0})
+    visitor = play_with(client, database, study, fault={"rt_ms": 99}, on_trials=1, limit=3)
+    assert exclusions(database) == {"p001": "too fast"}
+    visitor.play(chooser(always), limit=1)
+    assert exclusions(database) == {"p001": "unfinished"}
+    visitor.ask(
+        "/p/trials", {"tab": visitor.tab, "events": [{"key": "e", "kind": "hidden", "answered": 4, "ago_ms": 0}]}
+    )
+    assert exclusions(database) == {"p001": "hidden tab"}
+
+
 def test_automation_is_flagged_and_erring_like_a_network_is_not(client, database, add_study):
-    slow = {"fixation_ms": 10_000}
-    study = add_study(protocol=slow)
+    study = add_study()
     play_over_http(client, database, study, lambda _, stimulus: not stimulus.condition.startswith("rot"))
     play_with(client, database, study, fault={"input": "script"}, on_trials=1)
     robot = Visitor(client, database, study)
     robot.enrol(screen=SCREEN | {"webdriver": True})
-    with database.write() as connection:
-        took_an_hour = participants.update().values(consented_at=now() - timedelta(hours=1))
-        connection.execute(took_an_hour)
-    play_over_http(client, database, study)
     with database.read() as connection:
         signs = [person.signs for person in list_people(connection, study, "collected")][::-1]
-    assert signs == [[], ["scripted input"], ["automated browser"], ["impossibly quick"]]
+    assert signs == [[], ["scripted input"], ["automated browser"]]
     assert "automation" not in exclusions(database).values()
-    add_study(protocol=slow, exclusions={"automation": True})
-    assert exclusions(database) == {"p001": None, "p002": "automation", "p003": "unfinished", "p004": "automation"}
+    add_study(exclusions={"automation": True})
+    assert exclusions(database) == {"p001": None, "p002": "automation", "p003": "automation"}
 
 
 @pytest.mark.parametrize("imported", [False, True])
