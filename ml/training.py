@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ml.batch_norm import BATCH_NORM_IMAGES, adapting_layers, estimating_statistics
 from ml.batches import Curriculum, Example, ahead
 from ml.caffe import CaffeNet
 from ml.convergence import CHECK_EVERY_STEPS, Check, StopReason, stop_reason
@@ -74,6 +76,10 @@ class Training:
         self._scores: list[Tensor] = []
         # A frozen backbone's output for each image so far.
         self._features: dict[Example, Tensor] = {}
+        self._batch_norms = adapting_layers(network)
+        # Every check estimates their statistics on the run's first batches, so a resumed run gets the same ones.
+        batch_count = min(ceil(BATCH_NORM_IMAGES / self.recipe.batch_size), curriculum.total_steps)
+        self._norm_batches = [curriculum.examples(step) for step in range(batch_count)] if self._batch_norms else []
 
     @staticmethod
     def start(
@@ -163,7 +169,12 @@ class Training:
         return bool(self._scores) and (self.step % CHECK_EVERY_STEPS == 0 or self.step == self.total_steps)
 
     def _check(self, should_stop: Callable[[], bool]) -> bool:
-        """Score the validation images. If it is interrupted, this returns False and the check stays due."""
+        """Score the validation images. If it is interrupted, this returns False and the check stays due.
+
+        Training only ever ends with a check, so the test and the saved weights have the statistics that it sets.
+        """
+        if not self._update_batch_norms(should_stop):
+            return False
         validation, size = self.curriculum.validation, self.recipe.batch_size
         loss, correct = 0.0, 0
         with self.network.evaluating():
@@ -182,6 +193,15 @@ class Training:
             Check(self.step, self.step * size, training_loss, training_accuracy, loss, correct / len(validation))
         )
         self._scores.clear()
+        return True
+
+    def _update_batch_norms(self, should_stop: Callable[[], bool]) -> bool:
+        """Estimate the statistics of the present weights, and return False if that is interrupted."""
+        with estimating_statistics(self.network, self._batch_norms):
+            for examples in self._norm_batches:
+                self.network.embed(self.network.prepare([self.curriculum.draw(each) for each in examples]))
+                if should_stop():
+                    return False
         return True
 
     def _read_scores(self) -> list[list[float]]:
@@ -211,6 +231,7 @@ class Training:
             "training_images": sum(curriculum.counts),
             "validation_images": len(curriculum.validation),
             "validation_held_out": curriculum.held_out,
+            "batch_norm_images": sum(map(len, self._norm_batches)) or None,
             "steps": self.step,
             "images_seen": self.step * self.recipe.batch_size,
             "stop_reason": self.stop_reason,

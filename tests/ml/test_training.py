@@ -86,8 +86,9 @@ def test_resuming_anywhere_changes_no_bit(case, kind, small_vgg, tmp_path):
     assert whole.record()["shortcut"] == (kind == "cpu" and recipe.factory is not None)
 
     pieces, stopped_at = Training.start(recipe, POLYGONS, CATEGORIES, 5, device), []
-    # The fourth stretch stops between the batches of a check.
-    for batches in (0, 1, 24, 2, 3, 2, 99):
+    # The fourth stretch stops between the batches of a check, which first runs all 30 for batch normalisation.
+    norm_batches = 30 if case == "batch normalisation" else 0
+    for batches in (0, 1, 24, 2, 3 + norm_batches, 2, 99):
         asked = count()
         pieces.train(should_stop=lambda: next(asked) >= batches)  # noqa: B023
         stopped_at.append((pieces.step, len(pieces.checks)))
