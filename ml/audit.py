@@ -18,6 +18,8 @@ FULL_AUDIT_PX = 320
 MIN_PER_CATEGORY = 4
 # The chance that any interval of one audit misses its true value, however many cues there are.
 ERROR_RATE = 0.01
+# A cue is ruled out only if it cannot be this much better than chance. Weaker shortcuts take thousands of images.
+MAX_MISSED_LEAD = 0.2
 RIDGE = 3.0
 
 Floats = NDArray[np.float64]
@@ -36,6 +38,8 @@ class Finding:
     stimulus_set: str
     variant: str
     condition: str
+    ruled_out: bool
+    """Whether there were images enough to say that it is no shortcut. A cue can be neither this nor flagged."""
 
 
 def audit(
@@ -70,8 +74,15 @@ def audit(
         hits = int((guesses == labels[fitted:]).sum())
         low, high = _exact_interval(hits, held_out, ERROR_RATE / len(measured[0]))
         where = source.name, source.variant, condition
-        findings.append(Finding(cue, hits / held_out, low, high, low > chance, chance, held_out, *where))
+        flagged = low > chance
+        ruled_out = not flagged and high < _shortcut_accuracy(chance)
+        findings.append(Finding(cue, hits / held_out, low, high, flagged, chance, held_out, *where, ruled_out))
     return findings
+
+
+def _shortcut_accuracy(chance: float) -> float:
+    """Return the accuracy that must be excluded. A cue that gives away just one of many categories doubles chance."""
+    return min(chance + MAX_MISSED_LEAD, 2 * chance)
 
 
 def _measure_equally(

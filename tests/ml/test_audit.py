@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from app.audit.words import conclusion
 from ml.audit import audit
 from ml.errors import RefusedError
 from ml.stimuli.polygons import Polygons
@@ -54,6 +55,38 @@ def test_false_alarms_allow_for_the_number_of_cues():
     assert sum(any(each.flagged for each in findings) for findings in audits) <= 1
     assert np.mean([each.accuracy for findings in audits for each in findings]) == pytest.approx(1 / 3, abs=0.02)
     assert all(each.low <= each.accuracy <= each.high and each.n == 45 for each in audits[0])
+
+
+@dataclass
+class Cornered:
+    """Noise, with a black corner on the first category."""
+
+    category_count: int
+    per_category: int
+    name, variant, size_px, conditions = "cornered", "", 16, ("base",)
+
+    @property
+    def categories(self):
+        return tuple(map(str, range(self.category_count)))
+
+    def count(self, split, category, condition):
+        return self.per_category * (split == "training")
+
+    def draw(self, split, category, condition, index):
+        pixels = np.random.default_rng([int(category), index]).integers(100, 200, (16, 16), np.uint8)
+        if category == "0":
+            pixels[:6, :6] = 0
+        return pixels
+
+
+@pytest.mark.parametrize("category_count", [2, 5, 30])
+def test_a_shortcut_in_eight_images_a_category_is_too_few_to_tell_and_not_absent(category_count):
+    assert conclusion(audit(Cornered(category_count, 8))).startswith("Too few images to tell.")
+
+
+def test_with_more_images_the_corner_is_found_and_its_absence_is_too():
+    assert conclusion(audit(Cornered(2, 20))).startswith("Going only by")
+    assert conclusion(audit(Cornered(3, 150), categories=("1", "2"))).startswith("No cue beats chance.")
 
 
 def test_it_finds_brightness_among_three_categories():

@@ -23,7 +23,7 @@ def test_the_command_prints_records_or_words(cli):
     assert records[3]["flagged"] is True
     assert records[3]["variant"] == "original"
     assert 0.5 < records[3]["low"] < records[3]["accuracy"] <= records[3]["high"]
-    said = cli("audit", "svrt-16", "--images", 200, "--variant", "repaired").stdout
+    said = cli("audit", "svrt-16", "--images", 600, "--variant", "repaired").stdout
     assert "svrt-16 (repaired)" in said
     assert "No cue beats chance" in said
 
@@ -44,6 +44,23 @@ def test_own_images_are_audited_for_colour_and_size_and_still_open(cli, tmp_path
     assert "Audit of pets: Going only by" in opened.stderr
     assert "original" in opened.stderr
     assert opened.stdout == "pets: open\n"
+
+
+def test_too_few_images_are_said_to_be_too_few_by_the_command_and_the_panel(cli, dashboard, tmp_path):
+    generator = np.random.default_rng(0)
+    for category in ("cat", "dog"):
+        (tmp_path / "images" / category).mkdir(parents=True)
+        for number in range(8):
+            pixels = generator.integers(100, 200, (64, 64), np.uint8)
+            pixels[:24, :24] *= category == "dog"
+            Image.fromarray(pixels).save(tmp_path / "images" / category / f"{number}.png")
+    assert "100%  (" in (said := cli("audit", "images").stdout)
+    assert "\nToo few images to tell." in said
+    cli("study", "new", "pets", "--images", "images")
+    cli("study", "add", "pets")
+    panel = dashboard.get("/studies/pets/audit").text
+    assert "Too few images to tell." in panel
+    assert not any(words in panel for words in ("None found", "badge good", "Not above"))
 
 
 def test_a_draft_shows_the_audit_of_each_problem_unasked(dashboard_page, add_svrt):
