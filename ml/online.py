@@ -1,9 +1,12 @@
 """The matched learner's read-out, which learns one trial at a time as a participant does. This needs no torch."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ml.rejection import rejection_threshold
 
 Features = NDArray[np.floating]
 
@@ -46,17 +49,52 @@ class OnlineReadout:
         """A test trial, which teaches it nothing."""
         return self._choose(self._similarities(_unit(features)))
 
+    def confidence(self, features: Features) -> float:
+        """Return the score of its best category, which is near 1 for a typical image of one that it has learned."""
+        return float(self._scores(self._similarities(_unit(features))).max())
+
+    def rejection_threshold(self) -> float:
+        """Return the confidence below which it says "none of these". This needs two training trials.
+
+        It has no held-out images, since a participant has none. So each training image stands in for a new one, and is
+        scored by the read-out that the other trials alone would give.
+        """
+        targets, shares = self._targets(), self._inverse.sum(axis=0)
+        # With this matrix, ridge regression's errors on left-out trials have a closed form, and nothing is refitted.
+        to_errors = self._inverse - np.outer(shares, shares) / shares.sum()
+        errors = to_errors @ targets
+        confidences = []
+        for left_out in self._left_out_trials():
+            held_out_errors = np.linalg.solve(to_errors[np.ix_(left_out, left_out)], errors[left_out])
+            confidences.append((targets[left_out] - held_out_errors)[0].max())
+        return rejection_threshold(np.array(confidences))
+
+    def _left_out_trials(self) -> Iterator[list[int]]:
+        """Yield all the showings of each image together, since a repeat would be recognised and not predicted.
+
+        Where a category is one image, repeats are all that there is to expect of it, and only one showing is left out.
+        """
+        showings: dict[tuple[int, bytes], list[int]] = {}
+        for number, (label, unit) in enumerate(zip(self._labels, self._seen, strict=True)):
+            showings.setdefault((label, unit.tobytes()), []).append(number)
+        image_counts = Counter(label for label, _ in showings)
+        for (label, _), numbers in showings.items():
+            yield numbers if image_counts[label] > 1 else numbers[:1]
+
     def _similarities(self, unit: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.array([seen @ unit for seen in self._seen])
 
     def _choose(self, similarities: NDArray[np.float64]) -> str:
-        if not self._seen:
-            return self._guess
-        targets = np.eye(len(self.categories))[self._labels]
-        shares = self._inverse.sum(axis=0)
+        return self.categories[int(self._scores(similarities).argmax())] if self._seen else self._guess
+
+    def _scores(self, similarities: NDArray[np.float64]) -> NDArray[np.float64]:
+        targets, shares = self._targets(), self._inverse.sum(axis=0)
         intercept = shares @ targets / shares.sum()
-        scores = intercept + similarities @ self._inverse @ (targets - intercept)
-        return self.categories[int(scores.argmax())]
+        scores: NDArray[np.float64] = intercept + similarities @ self._inverse @ (targets - intercept)
+        return scores
+
+    def _targets(self) -> NDArray[np.float64]:
+        return np.eye(len(self.categories))[self._labels]
 
 
 def _unit(features: Features) -> NDArray[np.float64]:

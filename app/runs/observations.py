@@ -52,11 +52,11 @@ def trained_observations(study: Study, run: Run, forced: list[Trial], threshold:
     group = run.label + FORCED_CHOICE
     found = [Observation(f"{group} seed {run.seed}", forced, group=group)]
     if threshold is not None:
-        rejecting = [
-            each | {"response": NONE_OF_THESE, "correct": each["expected"] == NONE_OF_THESE}
-            if each["confidence"] < threshold
-            else each
-            for each in forced
-        ]
-        found.append(Observation(f"{run.label} seed {run.seed}", rejecting, can_reject=True))
+        answers = [rejected(each) if each["confidence"] < threshold else each for each in forced]
+        found.append(Observation(f"{run.label} seed {run.seed}", answers, can_reject=True))
     return found
+
+
+def rejected(forced: Trial) -> Trial:
+    """Return the same trial, answered with "none of these"."""
+    return forced | {"response": NONE_OF_THESE, "correct": forced["expected"] == NONE_OF_THESE}

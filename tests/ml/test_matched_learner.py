@@ -65,3 +65,36 @@ def test_each_images_features_are_computed_once():
     assert computed == [2, 1]
     assert (first[0] == first[2]).all() and (first[1] == second[1]).all() and (first[0] != first[1]).any()
     assert frozen.of([]).shape == (0, first.shape[1])
+
+
+def taught(features, labels):
+    learner = OnlineReadout(CATEGORIES)
+    for row, label in zip(features, labels, strict=True):
+        learner.trial(row, CATEGORIES[label])
+    return learner
+
+
+def test_the_threshold_comes_from_refitting_without_every_showing_of_each_image():
+    features, labels = clusters(1, 25, 30, noise=1)
+    shown = np.array([*range(25), *range(10)])
+    others = (shown[shown != image] for image in range(25))
+    confidences = [taught(features[rest], labels[rest]).confidence(features[n]) for n, rest in enumerate(others)]
+    assert taught(features[shown], labels[shown]).rejection_threshold() == pytest.approx(sorted(confidences)[1])
+
+
+def test_it_accepts_95_percent_of_new_images_of_its_categories_and_rejects_those_of_others():
+    accepted, accepted_strangers = [], []
+    for seed in range(20):
+        features, labels = clusters(seed, 110, 100, noise=1)
+        learner = taught(features[:60], labels[:60])
+        threshold = learner.rejection_threshold()
+        accepted += [learner.confidence(row) >= threshold for row in features[60:]]
+        accepted_strangers += [learner.confidence(row) >= threshold for row in clusters(100 + seed, 20, 100, 1)[0]]
+    assert np.mean(accepted) == pytest.approx(0.95, abs=0.025)
+    assert np.mean(accepted_strangers) < 0.1
+
+
+def test_where_each_category_is_one_image_it_accepts_those_and_rejects_a_blend():
+    images = np.eye(4)
+    learner = taught(np.tile(images, (10, 1)), list(range(4)) * 10)
+    assert min(map(learner.confidence, images)) >= learner.rejection_threshold() > learner.confidence(images[:2].sum(0))

@@ -1,15 +1,23 @@
 """Networks that learn one trial at a time."""
 
+import pytest
 import sqlalchemy as sa
 
 from app.database.tables import observers, trials
+from app.runs.learners import learn
+from app.runs.plan import plan_from
+from app.studies.changes import set_status
 from app.studies.stimuli import stored_pngs
 from ml.features import FrozenFeatures
 from ml.online import OnlineReadout
 from ml.recipe import Recipe
 from ml.stimuli.pixels import from_png
 from tests.participants.play import never, play_over_http
+from tests.replication.made_up import line_study
 from tests.runs.helpers import ended, queue, trials_of
+from tests.support import QUICK
+
+NONE = "none of these"
 
 
 def rows(database, query):
@@ -68,3 +76,46 @@ def test_a_network_takes_the_protocol_under_the_same_criterion(settings, databas
     assert ended(database, misses).record["outcome"] == "Missed the criterion"
     assert [each.phase for each in trials_of(database, misses)] == ["training"] * 8
     assert rows(database, sa.select(observers.c.exclusion).where(observers.c.run_id == misses)) == [("criterion",)]
+
+
+@pytest.fixture
+def lines(database):
+    """A study with "none of these", whose fixed objects even a random backbone mostly tells from their changes."""
+    protocol = QUICK["protocol"] | {
+        "training": {"block_trials": 24, "max_blocks": 1, "criterion": 0},
+        "test": {"images_per_cell": 1, "block_trials": 18},
+    }
+    study = line_study(database, "lines", protocol, placement="fixed")
+    with database.write() as connection:
+        set_status(connection, study, "open", by="test")
+    return study
+
+
+def learned(database, study, task):
+    plan = plan_from({"network": "caffe_lenet", "weights": "scratch", "invert": True, "task": task})
+    return {each.name: each for each in learn(database, study, "net", plan, lambda *progress: None)[0]}
+
+
+@pytest.mark.parametrize(("task", "who"), [("matched", "p001"), ("participant", "seed 0")])
+def test_a_learner_can_say_none_of_these_where_people_can(database, client, lines, task, who):
+    play_over_http(client, database, lines)
+    found = learned(database, lines, task)
+    free = found[f"net {who}"]
+    tested = [each for each in free.trials if each["phase"] == "test"]
+    assert all(each["correct"] for each in tested if each["condition"] == "base")
+    assert [each["response"] for each in tested if each["condition"] != "base"].count(NONE) >= 9
+    assert all(each["correct"] == (each["response"] == each["expected"]) for each in tested)
+
+    forced = found[f"net, forced choice {who}"]
+    assert (free.can_reject, forced.can_reject, forced.group) == (True, False, "net, forced choice")
+    assert [each["response"] for each in free.trials[:24]] == [each["response"] for each in forced.trials[:24]]
+    assert NONE not in {each["response"] for each in forced.trials}
+    assert {each["choices"] for each in free.trials[:24]} == {"1|2|3|4|5|6"}
+
+
+def test_someone_who_has_only_a_forced_choice_learner_gets_the_other_one(database, client, lines):
+    play_over_http(client, database, lines)
+    twin = {"name": "net, forced choice p001", "group": "net, forced choice", "kind": "network", "source": "trained"}
+    with database.write() as connection:
+        connection.execute(observers.insert().values(study_id=lines.id, matched_to_id=1, **twin))
+    assert list(learned(database, lines, "matched")) == ["net p001"]
