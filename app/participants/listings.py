@@ -1,4 +1,4 @@
-"""The two lists of participants that can be downloaded: one without recruiters' ids, and one with little else."""
+"""The lists of participants that can be downloaded: one without recruiters' ids, and two with little else."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from app.exports.formats import as_csv
 from app.participants.monitor import list_people
 from app.participants.quality import Quality
+from app.participants.reconciliation import Reconciliation
 from app.participants.submissions import recruited
 from app.studies.study import Study
 
@@ -42,3 +43,12 @@ def recruiter_ids_csv(connection: sa.Connection, study: Study) -> bytes:
         for row in recruited(connection, study)
     ]
     return _csv(("observer", "recruiter_id", "submission_ids", "outcome", "submission_status"), rows)
+
+
+def mismatches_csv(check: Reconciliation) -> bytes:
+    rows = [
+        (finding.title, each.recruiter_id, each.name, each.version and each.version.version, each.status, each.data)
+        for finding, people in check.mismatches.items()
+        for each in people
+    ]
+    return _csv(("finding", "recruiter_id", "observer", "study_version", "submission_status", "here"), rows)

@@ -1,23 +1,30 @@
-"""Prolific's export, checked against the data both ways."""
+"""Prolific's export: reading it, and recording what it says of each person."""
 
+import hashlib
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from app.analysis.table import LINE, read_table
+from app.database.connection import Database, insert_new
 from app.database.tables import observers
-from app.participants.exclusions import apply_exclusions
+from app.participants.exclusions import refresh_exclusions
 from app.participants.payment_tables import stray_submissions
-from app.participants.recruiters import ID_SHAPE, id_hash
+from app.participants.records import Participant
+from app.participants.recruiters import ID_SHAPE, PROLIFIC_SHAPE, id_hash
 from app.participants.tables import departures, participants, recruits
-from app.studies.changes import lock_study, log_change
+from app.studies.changes import log_change
 from app.studies.study import Study, select_studies
 from app.studies.tables import studies
 from ml.errors import RefusedError
 
 MAX_EXPORT_BYTES = 20_000_000
+ROWS_PER_WRITE = 200
+# Prolific calls the file prolific_export_STUDY.csv.
+STUDY_IN_FILE_NAME = re.compile(r"export_([0-9a-f]{24})(?![0-9a-f])")
 
 PAYABLE = ("APPROVED", "PARTIALLY APPROVED", "AWAITING REVIEW")
 # Of one person's several submissions, the one that counts is the first in this order.
@@ -29,22 +36,6 @@ class Submission(NamedTuple):
     recruiter_id: str
     submission_id: str | None
     status: str
-
-
-class Mismatch(NamedTuple):
-    recruiter_id: str
-    status: str | None
-    data: str
-    participant_id: int | None = None
-    name: str | None = None
-
-
-class Reconciliation(NamedTuple):
-    matched: int
-    # Came to an end here, and has no submission that will be paid.
-    unpaid: list[Mismatch]
-    # Will be paid, and did not come to an end here.
-    without_data: list[Mismatch]
 
 
 def read_export(data: bytes, filename: str) -> list[Submission]:
@@ -67,91 +58,134 @@ def read_export(data: bytes, filename: str) -> list[Submission]:
     return submissions
 
 
-def _versions(study: Study) -> sa.Select[int]:
+def version_ids(study: Study) -> sa.Select[int]:
     """One study on Prolific can outlast a version here."""
     return sa.select(studies.c.id).where(studies.c.name == study.name)
 
 
-def record_export(connection: sa.Connection, study: Study, submissions: list[Submission], by: str) -> None:
-    """People who are not in it keep their status, since a study can be recruited for more than once."""
-    lock_study(connection, study.name)
-    query = sa.select(recruits).join(participants).where(participants.c.study_id.in_(_versions(study)))
-    known = {row.id_hash: row for row in connection.execute(query)}
-    hashed = [(id_hash(study, each.recruiter_id), each) for each in submissions]
-    if known and not any(key in known and _is_theirs(each, known[key].submission_ids) for key, each in hashed):
-        raise RefusedError("None of these submissions is known here. Is this the export of another study?")
-
-    best = dict(sorted(hashed, key=lambda pair: -STATUSES.index(pair[1].status)))
-    if matched := [{"person": known[key].id, "submission_status": best[key].status} for key in best if key in known]:
-        connection.execute(participants.update().where(participants.c.id == sa.bindparam("person")), matched)
-    earlier = stray_submissions.delete().where(stray_submissions.c.id_hash == sa.bindparam("key"))
-    connection.execute(earlier, [{"key": key} for key in best])
-    strays = [
-        {"id_hash": key, "study_id": study.id, "recruiter_id": each.recruiter_id, "status": each.status}
-        for key, each in best.items()
-        if key not in known and each.status in PAYABLE
-    ]
-    if strays:
-        connection.execute(stray_submissions.insert(), strays)
-    _changed(connection, study, by, f"Prolific's export read: {len(best)} people, {len(matched)} of them known here")
+def versions_of(connection: sa.Connection, study: Study) -> list[Study]:
+    return select_studies(connection, studies.c.name == study.name)
 
 
-def _is_theirs(submission: Submission, seen: list[str]) -> bool:
-    """The same person may well be in another study's export, but not the same submission."""
-    return not (submission.submission_id and seen) or submission.submission_id.casefold() in map(str.casefold, seen)
-
-
-def forget_export(connection: sa.Connection, study: Study, by: str) -> None:
-    lock_study(connection, study.name)
-    everyone = participants.update().where(participants.c.study_id.in_(_versions(study)))
-    connection.execute(everyone.values(submission_status=None))
-    connection.execute(stray_submissions.delete().where(stray_submissions.c.study_id.in_(_versions(study))))
-    _changed(connection, study, by, "Prolific's exports forgotten")
-
-
-def _changed(connection: sa.Connection, study: Study, by: str, change: str) -> None:
-    for version in select_studies(connection, studies.c.name == study.name):
-        apply_exclusions(connection, version)
-    log_change(connection, study.id, by, change)
-
-
-def recruited(connection: sa.Connection, study: Study) -> Sequence[sa.Row[Any]]:
+def recruited(connection: sa.Connection, version: Study) -> Sequence[Participant]:
     query = (
-        sa.select(recruits, observers.c.name, *participants.c["outcome", "answered", "submission_status"])
+        sa.select(recruits, observers.c.name, *participants.c["outcome", "answered", "submission_status", "impossible"])
         .select_from(recruits.join(participants).join(observers))
-        .where(participants.c.study_id == study.id)
+        .where(participants.c.study_id == version.id)
         .order_by(recruits.c.id)
     )
     return connection.execute(query).all()
 
 
-def reconcile(connection: sa.Connection, study: Study) -> Reconciliation | None:
-    """None until an export has been read."""
-    people = recruited(connection, study)
-    deleted = sa.exists().where(departures.c.id_hash == stray_submissions.c.id_hash).label("deleted")
-    # Someone can be in the export first and enrol later.
-    strays = connection.execute(
-        sa.select(stray_submissions, deleted)
-        .where(stray_submissions.c.study_id.in_(_versions(study)))
-        .where(~sa.exists().where(recruits.c.id_hash == stray_submissions.c.id_hash))
-        .order_by(stray_submissions.c.recruiter_id)
-    ).all()
-    if not strays and not any(person.submission_status for person in people):
-        return None
-    matched, unpaid, without_data = 0, [], []
-    for person in people:
-        payable = person.submission_status in PAYABLE
-        ends = {"finished": "Finished", "criterion": "Missed the criterion"}
-        data = ends.get(person.outcome, f"Stopped after {person.answered} trials")
-        mismatch = Mismatch(person.recruiter_id, person.submission_status, data, person.id, person.name)
-        if person.outcome and payable:
-            matched += 1
-        elif person.outcome:
-            unpaid.append(mismatch)
-        elif payable:
-            without_data.append(mismatch)
-    without_data += [
-        Mismatch(each.recruiter_id, each.status, "Withdrew, or was deleted" if each.deleted else "Never enrolled")
-        for each in strays
+def has_export(connection: sa.Connection, study: Study) -> bool:
+    matched = sa.exists().where(
+        participants.c.study_id.in_(version_ids(study)), participants.c.submission_status.is_not(None)
+    )
+    stray = sa.exists().where(stray_submissions.c.study_id.in_(version_ids(study)))
+    return bool(connection.scalar(sa.select(matched | stray)))
+
+
+def record_export(database: Database, study: Study, submissions: list[Submission], filename: str, by: str) -> None:
+    """People who are not in it keep their status, since a study can be recruited for more than once.
+
+    It is written in slices. If that is cut short, uploading the file again completes it.
+    """
+    with database.read() as connection:
+        versions = versions_of(connection, study)
+        known = {person.id_hash: person for version in versions for person in recruited(connection, version)}
+    theirs: dict[str, list[Submission]] = defaultdict(list)
+    for submission in submissions:
+        theirs[id_hash(study, submission.recruiter_id)].append(submission)
+    present = {key: known[key] for key in theirs if key in known}
+    if known and not any(_includes(theirs[key], person.submission_ids) for key, person in present.items()):
+        raise RefusedError("None of these submissions is known here. Is this the export of another study?")
+
+    # Someone whom a second study sends again is in that export too, under a later submission.
+    enrolled_by_it = {key: each for key, each in present.items() if _includes(theirs[key], each.submission_ids[:1])}
+    recruiter_study_id = _study_of_export(filename, list(enrolled_by_it.values()), submissions)
+    best = {key: min(rows, key=lambda each: STATUSES.index(each.status)) for key, rows in theirs.items()}
+    updates = [
+        {"person": person.id, "status": best[key].status}
+        for key, person in present.items()
+        if _speaks_for(person, best[key].status, recruiter_study_id, enrolled_by_it=key in enrolled_by_it)
     ]
-    return Reconciliation(matched, unpaid, without_data)
+    for start in range(0, len(updates), ROWS_PER_WRITE):
+        with database.write() as connection:
+            _set_statuses(connection, updates[start : start + ROWS_PER_WRITE], recruiter_study_id)
+    strays = [(key, submission) for key, submission in best.items() if key not in known]
+    for start in range(0, len(strays), ROWS_PER_WRITE):
+        with database.write() as connection:
+            _set_strays(connection, study, dict(strays[start : start + ROWS_PER_WRITE]))
+    _changed(database, study, by, f"Prolific's export read: {len(best)} people, {len(present)} of them known here")
+
+
+def _includes(submissions: list[Submission], submission_ids: list[str]) -> bool:
+    """Whether one of a person's rows has one of these ids. If either side has none, the person's id must do."""
+    exported = {each.submission_id.casefold() for each in submissions if each.submission_id}
+    return not (exported and submission_ids) or not exported.isdisjoint(map(str.casefold, submission_ids))
+
+
+def _study_of_export(filename: str, people: list[Participant], submissions: list[Submission]) -> str:
+    """Which of Prolific's studies an export is of. It has no column for that, and a file can be renamed."""
+    if named := STUDY_IN_FILE_NAME.search(filename):
+        return named[1]
+    if recorded := Counter(person.recruiter_study_id for person in people if person.recruiter_study_id):
+        return max(recorded, key=lambda each: (bool(PROLIFIC_SHAPE.fullmatch(each)), recorded[each]))
+    # These people still belong in one list, and apart from those of any other export.
+    return f"unnamed-{hashlib.sha256(repr(submissions).encode()).hexdigest()[:6]}"
+
+
+def _speaks_for(person: Participant, status: str, recruiter_study_id: str, *, enrolled_by_it: bool) -> bool:
+    """A person paid for the pilot, who then opens the main study and returns it, has not returned their data."""
+    study_is_unknown = not PROLIFIC_SHAPE.fullmatch(person.recruiter_study_id or "")
+    if person.recruiter_study_id == recruiter_study_id or (study_is_unknown and enrolled_by_it):
+        return True
+    return status in PAYABLE and person.submission_status not in PAYABLE
+
+
+def _set_statuses(connection: sa.Connection, updates: list[dict[str, Any]], recruiter_study_id: str) -> None:
+    # In the order in which trial intake locks them.
+    updates = sorted(updates, key=lambda each: each["person"])
+    one_person = participants.update().where(participants.c.id == sa.bindparam("person"))
+    connection.execute(one_person.values(submission_status=sa.bindparam("status")), updates)
+    these = recruits.c.id.in_([each["person"] for each in updates])
+    connection.execute(recruits.update().where(these).values(recruiter_study_id=recruiter_study_id))
+
+
+def _set_strays(connection: sa.Connection, study: Study, submissions: dict[str, Submission]) -> None:
+    connection.execute(stray_submissions.delete().where(stray_submissions.c.id_hash.in_(submissions)))
+    # An export must not bring back the id of someone whose data were deleted.
+    gone = set(connection.scalars(sa.select(departures.c.id_hash).where(departures.c.id_hash.in_(submissions))))
+    rows = [
+        {"id_hash": key, "recruiter_id": None if key in gone else each.recruiter_id, "status": each.status}
+        for key, each in submissions.items()
+        if each.status in PAYABLE
+    ]
+    if rows:
+        connection.execute(insert_new(connection, stray_submissions).values(study_id=study.id), rows)
+
+
+def forget_export(database: Database, study: Study, by: str) -> None:
+    with_status = sa.select(participants.c.id).where(
+        participants.c.study_id.in_(version_ids(study)), participants.c.submission_status.is_not(None)
+    )
+    strays = sa.select(stray_submissions.c.id_hash).where(stray_submissions.c.study_id.in_(version_ids(study)))
+    for one_slice in (
+        participants.update()
+        .where(participants.c.id.in_(with_status.limit(ROWS_PER_WRITE)))
+        .values(submission_status=None),
+        stray_submissions.delete().where(stray_submissions.c.id_hash.in_(strays.limit(ROWS_PER_WRITE))),
+    ):
+        while True:
+            with database.write() as connection:
+                if not connection.execute(one_slice).rowcount:
+                    break
+    _changed(database, study, by, "Prolific's exports forgotten")
+
+
+def _changed(database: Database, study: Study, by: str, change: str) -> None:
+    with database.write() as connection:
+        log_change(connection, study.id, by, change)
+        ids = connection.scalars(version_ids(study)).all()
+    for version_id in ids:
+        refresh_exclusions(database, version_id)

@@ -1,4 +1,4 @@
-"""Record what the server itself saw of each participant, and judge those already stored by the same rules."""
+"""Record what the server itself saw of each participant and what each bonus list held, and judge those stored."""
 
 import json
 from fractions import Fraction
@@ -27,10 +27,26 @@ def upgrade() -> None:
     )
     # Whoever is under way may hold their block's images, and nothing has recorded that.
     op.execute(f"UPDATE participants SET images_sent_to = {LAST_POSITION} WHERE outcome IS NULL")
+    _fix_bonus_lists()
     connection = op.get_bind()
     for study_id, definition in connection.execute(sa.text("SELECT id, definition FROM studies")).all():
         _mark_impossibly_quick(connection, study_id, json.loads(definition)["protocol"])
         _put_faults_before_outcomes(connection, study_id, json.loads(definition))
+        platform = sa.text("UPDATE bonus_batches SET platform = :platform WHERE study_id = :study")
+        connection.execute(platform, {"study": study_id, "platform": json.loads(definition)["recruitment"]["platform"]})
+
+
+def _fix_bonus_lists() -> None:
+    op.add_column("bonus_batches", sa.Column("platform", sa.Text(), nullable=False, server_default="prolific"))
+    op.add_column("bonus_batches", sa.Column("recruiter_study_id", sa.Text(), nullable=True))
+    op.add_column("bonus_batches", sa.Column("listed_at", sa.DateTime(), nullable=True))
+    op.add_column("bonuses", sa.Column("left_out", sa.Boolean(), nullable=False, server_default=sa.false()))
+    # Downloads were not recorded, so any list may be in use already, and no total may change.
+    op.execute("UPDATE bonus_batches SET listed_at = created_at")
+    with op.batch_alter_table("stray_submissions") as strays:
+        strays.alter_column("recruiter_id", existing_type=sa.Text(), nullable=True)
+    # An export used to bring back the ids of those who had withdrawn.
+    op.execute("UPDATE stray_submissions SET recruiter_id = NULL WHERE id_hash IN (SELECT id_hash FROM departures)")
 
 
 def _mark_impossibly_quick(connection: sa.Connection, study_id: int, protocol: dict[str, Any]) -> None:
