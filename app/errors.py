@@ -25,6 +25,14 @@ class TooManyError(RefusedError):
     status = 429
 
 
+class WorkFailedError(RefusedError):
+    status = 500
+
+
+class UnavailableError(RefusedError):
+    status = 503
+
+
 def field_problems(error: ValidationError) -> list[str]:
     """One line a problem, led by the field's name as it is written in the file: `protocol.exposure_ms: ...`."""
     lines = []

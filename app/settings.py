@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import psutil
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from app.database.sqlite import sqlite_url
 from app.errors import field_problems
 from ml.errors import RefusedError
 
@@ -19,6 +21,11 @@ class Settings(BaseSettings):
     # VGG-16's checkpoint is 1.6 GB, and training waits for the disk.
     checkpoint_interval_s: float = Field(300, gt=0)
     worker_timeout_s: float = Field(30, ge=1)
+    request_memory_mb: int = Field(default_factory=lambda: min(4000, psutil.virtual_memory().total // 2_000_000), ge=50)
+    # Where the keys that sign Prolific's links are published. Never a study's setting: study files arrive over the web.
+    prolific_keys_url: str = Field("https://api.prolific.com/.well-known/study/jwks.json", pattern=r"^https?://\S+$")
+    # The only sites that the server asks to grant SONA credit. Commas separate them, and * stands for any name.
+    sona_sites: str = "https://*.sona-systems.com"
 
     @field_validator("data_dir")
     @classmethod
@@ -26,8 +33,12 @@ class Settings(BaseSettings):
         return path.expanduser().resolve()
 
     @property
+    def sqlite_file(self) -> Path:
+        return self.data_dir / "eyetoeye.db"
+
+    @property
     def sqlalchemy_url(self) -> str:
-        url = self.database_url or f"sqlite:///{self.data_dir / 'eyetoeye.db'}"
+        url = self.database_url or sqlite_url(self.sqlite_file)
         scheme, _, rest = url.partition("://")
         return f"postgresql+psycopg://{rest}" if scheme in ("postgres", "postgresql") else url
 

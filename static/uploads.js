@@ -1,6 +1,9 @@
-// Sends forms that carry files without leaving the page, and shows how far the upload and the server have got.
+// Sends forms and fetches files without leaving the page, and shows how far the transfer and the server have got.
 
-/** @typedef {{stage?: string, done?: number, total?: number, go?: string, detail?: string, html?: string}} Line */
+/** @typedef {{stage?: string, done?: number, total?: number, go?: string, detail?: string, html?: string, bytes?: number}} Line */
+
+const PROGRESS_TYPE = "application/x-ndjson";
+const NEWLINE = 10;
 
 /** @param {Element} parent @param {string} selector */
 const part = (parent, selector) => /** @type {HTMLElement} */ (parent.querySelector(selector));
@@ -12,6 +15,12 @@ function showProgress(box, text, share) {
   else bar.value = share;
   part(box, "span").textContent = text;
   box.hidden = false;
+}
+
+/** @param {HTMLElement} box @param {Line} line */
+function showStage(box, { stage, done = 0, total }) {
+  if (stage && total) showProgress(box, `${stage}: ${done.toLocaleString()} of ${total.toLocaleString()}`, done / total);
+  else if (stage) showProgress(box, stage);
 }
 
 /** The last whole line of JSON. @param {string} text @returns {Line} */
@@ -44,45 +53,73 @@ function upload(form) {
   if (bytes > limit) return refuse({ detail: `That is more than the limit of ${(limit / 1e6).toLocaleString()} MB.` });
 
   refusal.hidden = button.disabled = true;
-  showProgress(progress, "Uploading");
+  showProgress(progress, bytes ? "Uploading" : "Starting");
   // fetch cannot tell how much has been sent.
   const request = new XMLHttpRequest();
-  request.upload.onprogress = ({ loaded, total }) => showProgress(progress, "Uploading", loaded / total);
-  request.onprogress = () => {
-    const { stage, done = 0, total } = lastLine(request.responseText);
-    if (stage && total) showProgress(progress, `${stage}: ${done.toLocaleString()} of ${total.toLocaleString()}`, done / total);
-    else if (stage) showProgress(progress, stage);
-  };
+  if (bytes) request.upload.onprogress = ({ loaded, total }) => showProgress(progress, "Uploading", loaded / total);
+  request.onprogress = () => showStage(progress, lastLine(request.responseText));
   request.onloadend = () => {
     const line = lastLine(request.responseText);
     if (line.go) location.assign(line.go);
     else refuse(line);
   };
   request.open("POST", form.action);
-  request.setRequestHeader("Accept", "application/x-ndjson");
+  request.setRequestHeader("Accept", PROGRESS_TYPE);
   request.send(body);
+}
+
+/**
+ * Read an answer that is lines of progress, then a line that gives the file's size, then the file.
+ * @param {ReadableStream<Uint8Array<ArrayBuffer>>} body @param {HTMLElement} progress
+ */
+async function preparedFile(body, progress) {
+  const reader = body.getReader();
+  const pieces = [];
+  let [unread, receivedBytes] = [new Uint8Array(), 0];
+  /** @type {Line} */
+  let line = {};
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    unread = line.bytes ? next.value : Uint8Array.from([...unread, ...next.value]);
+    for (let end; !line.bytes && (end = unread.indexOf(NEWLINE)) >= 0; unread = unread.subarray(end + 1)) {
+      line = JSON.parse(new TextDecoder().decode(unread.subarray(0, end)));
+      if (line.detail) throw new Error(line.detail);
+      showStage(progress, line);
+    }
+    if (line.bytes) {
+      pieces.push(new Blob([unread]));
+      receivedBytes += unread.length;
+      showProgress(progress, "Downloading", receivedBytes / line.bytes);
+    }
+  }
+  if (receivedBytes !== line.bytes) throw new Error("The download was cut short. Try again.");
+  return new Blob(pieces);
 }
 
 /** For a file whose first byte is long in coming, so that the browser has nothing to show. @param {HTMLAnchorElement} link */
 async function download(link) {
   const card = /** @type {HTMLElement} */ (link.closest(".card"));
   const [progress, refusal] = [part(card, "[data-progress]"), part(card, "[data-refusal]")];
+  if (link.ariaBusy) return;
+  link.ariaBusy = "true";
   refusal.hidden = true;
   showProgress(progress, `Preparing ${link.download}`);
   try {
-    const response = await fetch(link.href);
-    if (!response.ok) throw new Error((await response.json()).detail);
-    const href = URL.createObjectURL(await response.blob());
+    const response = await fetch(link.href, { headers: { Accept: PROGRESS_TYPE } });
+    if (!response.ok || !response.body) throw new Error((await response.json()).detail);
+    const href = URL.createObjectURL(await preparedFile(response.body, progress));
     Object.assign(document.createElement("a"), { href, download: link.download }).click();
   } catch (error) {
     refusal.textContent = /** @type {Error} */ (error).message;
     refusal.hidden = false;
   }
+  link.ariaBusy = null;
   progress.hidden = true;
 }
 
-document.addEventListener("submit", (event) => {
-  if (!(event.target instanceof HTMLFormElement && "upload" in event.target.dataset)) return;
+// On the window, so that it comes after the listeners on the document.
+window.addEventListener("submit", (event) => {
+  // It is prevented already if the user was asked to confirm, and said no.
+  if (event.defaultPrevented || !(event.target instanceof HTMLFormElement && "upload" in event.target.dataset)) return;
   event.preventDefault();
   upload(event.target);
 });

@@ -22,6 +22,9 @@ from tests.support import PASSWORD, Processes, Server, quick_definition
 # The limit only ends a hung test; it asserts nothing about speed.
 expect.set_options(timeout=120_000)
 
+# No test may reach a real recruiter, in this process or in one that it starts.
+os.environ["EYETOEYE_PROLIFIC_KEYS_URL"] = os.environ["EYETOEYE_SONA_SITES"] = "http://127.0.0.1:0"
+
 
 @pytest.fixture
 def settings(tmp_path):

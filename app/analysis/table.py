@@ -21,6 +21,10 @@ MAX_FILE_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 50_000_000
+# Empty cells and lines count towards these, since they take as long to read. The first is Excel's width.
+MAX_ROW_CELLS = 16_384
+MAX_ROW_CHARACTERS = 2_000_000
+MAX_LINES = 3 * MAX_ROWS
 HEADER_SEARCH_ROWS = 50
 
 _SEPARATORS = ",;\t|"
@@ -72,7 +76,7 @@ def _key(name: str) -> str:
 
 def _header_score(cells: Sequence[str], wanted: dict[str, str]) -> tuple[int, int]:
     """A header holds the wanted names; failing that, it is the first of the fullest rows."""
-    keys = [_key(cell) for cell in cells]
+    keys = [_key(cell) for cell in cells[:MAX_COLUMNS]]
     matches = len(wanted.keys() & keys)
     return matches, 0 if matches else sum(bool(re.search(r"[^\W\d]", key)) for key in keys)
 
@@ -115,7 +119,7 @@ def _frame(rows: Iterator[_Row], names: list[str], needed_width: int, filename: 
 
 
 def _fit(cells: Sequence[str], width: int, needed_width: int, line: int, filename: str) -> Sequence[str]:
-    if len(cells) < needed_width or any(cell.strip() for cell in cells[width:]):
+    if len(cells) < needed_width or "".join(cells[width:]).strip():
         cause = "Complete or remove it." if len(cells) < width else "Put quotes around values that hold the separator."
         raise RefusedError(f"{filename}, line {line}: {len(cells)} cells, where the header has {width}. {cause}")
     return [*cells[:width], *[""] * (width - len(cells))]
@@ -124,13 +128,29 @@ def _fit(cells: Sequence[str], width: int, needed_width: int, line: int, filenam
 def _text_rows(data: bytes, filename: str, wanted: dict[str, str]) -> Iterator[_Row]:
     def split(separator: str, *, strict: bool) -> Iterator[_Row]:
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
-        line = 1
+        line, row_characters, all_cells = 1, 0, 0
+
+        def lines() -> Iterator[str]:
+            """The csv module would take in a row of any length before we could count its cells."""
+            nonlocal row_characters
+            while piece := text.readline(MAX_ROW_CHARACTERS + 1):
+                row_characters += len(piece)
+                if row_characters > MAX_ROW_CHARACTERS:
+                    raise RefusedError(
+                        f"{filename}, line {line}: the row is longer than the limit of {MAX_ROW_CHARACTERS:,} "
+                        "characters. Remove any separators at its end."
+                    )
+                yield piece
+
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict)
         try:
             for cells in reader:
+                all_cells += len(cells)
+                if len(cells) > MAX_ROW_CELLS or all_cells > MAX_CELLS or line > MAX_LINES:
+                    raise _too_much(filename, line, len(cells))
                 if "".join(cells).strip():
                     yield line, cells
-                line = reader.line_num + 1
+                line, row_characters = reader.line_num + 1, 0
         except UnicodeDecodeError:
             raise RefusedError(f'{filename} is not UTF-8 text. Save it as "CSV UTF-8" or as xlsx.') from None
         except csv.Error as error:
@@ -144,6 +164,14 @@ def _text_rows(data: bytes, filename: str, wanted: dict[str, str]) -> Iterator[_
         return _best_score(top, wanted)
 
     return split(max(_SEPARATORS, key=score), strict=True)
+
+
+def _too_much(filename: str, line: int, row_cells: int) -> RefusedError:
+    if row_cells > MAX_ROW_CELLS:
+        limit = f"{MAX_ROW_CELLS:,} cells in a row"
+    else:
+        limit = f"{MAX_LINES:,} lines" if line > MAX_LINES else f"{MAX_CELLS:,} cells"
+    return RefusedError(f"{filename}, line {line}: this is past the limit of {limit}, empty ones included.")
 
 
 def _sheet_rows(data: bytes, filename: str, wanted: dict[str, str]) -> Iterator[_Row]:

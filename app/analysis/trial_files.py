@@ -12,11 +12,18 @@ from app.analysis.table import LINE, read_table
 from app.analysis.trials import HUMANS, NO_CONDITION, SCHEMA, SIMULATED
 from ml.errors import RefusedError
 
+# In model-vs-human's layout, our exports put this mark before a label that pandas would take for a number, a truth
+# value or a missing value.
+TEXT_MARK = "#"
+NOT_TEXT_TO_PANDAS = (
+    r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:[+-]?inf(?:inity)?|-?nan|true|false|null|n/a)|NA|None"
+)
+
 _OURS = ("observer", "group", "kind", "source", "phase", "category", "response", "correct")
 _MODEL_VS_HUMAN = ("subj", "object_response", "category", "imagename")
 _PLAIN_OBSERVER = ("participant", "observer", "subject")
 _PLAIN = [*(name for name in SCHEMA if name not in {"observer", "position"}), "rt_ms"]
-_KNOWN = (*SCHEMA, *_MODEL_VS_HUMAN, *_PLAIN_OBSERVER, "study", "rt", "rt_ms")
+_KNOWN = (*SCHEMA, *_MODEL_VS_HUMAN, *_PLAIN_OBSERVER, "study", "study_version", "rt", "rt_ms")
 _PHASES = dict.fromkeys(["test", "testing", "main"], "test")
 _PHASES |= dict.fromkeys(["training", "train", "practice"], "training")
 
@@ -43,7 +50,7 @@ class ColumnMapping:
 @dataclass(frozen=True)
 class TrialFile:
     trials: pl.DataFrame
-    """The columns of `SCHEMA`, then `rt_ms` and `study`."""
+    """The columns of `SCHEMA`, then `rt_ms`, `study` and `study_version`."""
     notes: list[str]
     """What was left out or assumed, for showing to the user."""
 
@@ -139,12 +146,13 @@ def _model_vs_human(table: pl.DataFrame, filename: str) -> pl.DataFrame:
     dataset = re.fullmatch(r"(.+?)_.+_session[-_]\d+", PurePath(filename).stem)
     # Times here are in seconds, where 1,234 can only have a decimal comma.
     table = table.with_columns(rt=pl.col("rt").str.replace(",", ".") if "rt" in table.columns else pl.lit("NaN"))
+    marked = f"^{TEXT_MARK}({NOT_TEXT_TO_PANDAS})$"
     return table.select(
         LINE,
-        "category",
+        category=pl.col("category").str.replace(marked, "${1}"),
         observer="subj",
         kind=pl.when(pl.col("subj").str.contains("(?i)^subject-")).then(pl.lit("human")).otherwise(pl.lit("network")),
-        response="object_response",
+        response=pl.col("object_response").str.replace(marked, "${1}"),
         condition=pl.when(has_levels).then(level).otherwise(pl.lit(NO_CONDITION)),
         # A person's image name starts with the trial and the observer. ImageNet's names have an underscore inside.
         stimulus=pl.col("imagename").str.extract(r"(?:^|_)((?:n0[^_]*_)?[^_]+)$"),
@@ -189,11 +197,14 @@ def _with_defaults(table: pl.DataFrame, filename: str) -> pl.DataFrame:
     if table.is_empty():
         raise RefusedError(f"{filename} has no trials.")
     defaults = {"kind": "human", "phase": "test", "condition": NO_CONDITION}
-    absent = [name for name in (*SCHEMA, "rt_ms", "study") if name not in table.columns]
+    absent = [name for name in (*SCHEMA, "rt_ms", "study", "study_version") if name not in table.columns]
     table = table.with_columns(pl.lit(defaults.get(name), pl.String).alias(name) for name in absent)
     for column in ("observer", "category", "condition", "kind", "phase"):
         refuse_where(table, pl.col(column).is_null(), filename, f"the {column} is empty")
-        refuse_where(table, pl.col(column).str.contains(r"\p{Cc}"), filename, f"the {column} has a control character")
+    # No page or chart can show one, and PostgreSQL cannot store a NUL.
+    for column in (name for name, kind in SCHEMA.items() if kind == pl.String):
+        has_control = pl.col(column).cast(pl.String).str.contains(r"\p{Cc}")
+        refuse_where(table, has_control, filename, f"the {column} has a control character")
     phase, kind = pl.col("phase").str.to_lowercase(), pl.col("kind").str.to_lowercase()
     refuse_where(table, ~phase.is_in(list(_PHASES)), filename, "the phase is neither training nor test")
     refuse_where(table, ~kind.is_in(["human", "network"]), filename, "the kind is neither human nor network")
@@ -203,12 +214,13 @@ def _with_defaults(table: pl.DataFrame, filename: str) -> pl.DataFrame:
 def _finish(table: pl.DataFrame, filename: str) -> pl.DataFrame:
     table = table.with_columns(
         position=whole_number(table, "position", filename).fill_null(pl.col(LINE).cum_count().over("observer")),
+        study_version=whole_number(table, "study_version", filename),
         block=whole_number(table, "block", filename),
         excluded=flag(table, "excluded", filename).fill_null(False),
         rt_ms=decimal(table, "rt_ms", filename),
     )
     _check_observers(table, filename)
-    return table.select(*(pl.col(name).cast(kind) for name, kind in SCHEMA.items()), "rt_ms", "study")
+    return table.select(*(pl.col(name).cast(kind) for name, kind in SCHEMA.items()), "rt_ms", "study", "study_version")
 
 
 def _check_observers(trials: pl.DataFrame, where: str) -> None:

@@ -7,7 +7,9 @@ import sqlalchemy as sa
 from fastapi import Query
 from pydantic import BaseModel, Field
 
+from app.database.connection import Database
 from app.database.schema import MAX_ID
+from app.database.settled import last_settled_id
 
 Item = TypeVar("Item")
 
@@ -25,8 +27,14 @@ def page_of(rows: Sequence[dict[str, Any]], limit: int) -> dict[str, Any]:
     return {"items": rows[:limit], "next_cursor": rows[limit - 1]["id"] if len(rows) > limit else None}
 
 
-def fetch_page(connection: sa.Connection, query: sa.Select[Any], cursor: int, limit: int) -> dict[str, Any]:
-    row_id = query.selected_columns.id
-    result = connection.execute(query.where(row_id > cursor).order_by(None).order_by(row_id).limit(limit + 1))
-    names = [str(name) for name in result.keys()]  # noqa: SIM118 (not a dict)
-    return page_of([dict(zip(names, row, strict=True)) for row in result], limit)
+def after_cursor(database: Database, table: sa.Table, cursor: int) -> sa.ColumnElement[bool]:
+    """Select the rows after the cursor, up to where none can be missing. Call it before the read begins."""
+    return (table.c.id > cursor) & (table.c.id <= last_settled_id(database, table))
+
+
+def fetch_page(database: Database, table: sa.Table, query: sa.Select[Any], cursor: int, limit: int) -> dict[str, Any]:
+    query = query.where(after_cursor(database, table, cursor)).order_by(None).order_by(table.c.id)
+    with database.read() as connection:
+        result = connection.execute(query.limit(limit + 1))
+        names = [str(name) for name in result.keys()]  # noqa: SIM118 (not a dict)
+        return page_of([dict(zip(names, row, strict=True)) for row in result], limit)

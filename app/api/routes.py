@@ -7,13 +7,15 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
+from app.accounts.tokens import Account
 from app.analysis.estimate import Estimate
 from app.api import schemas
-from app.api.paging import Cursor, Limit, Page, fetch_page, page_of
+from app.api.paging import Cursor, Limit, Page, after_cursor, fetch_page, page_of
 from app.database.tables import observers, trials
 from app.database.trials import FIELDS, select_trials
 from app.errors import NotFoundError
 from app.exports.formats import csv_chunks
+from app.exports.privacy import definition_without_codes
 from app.results.service import study_estimates
 from app.runs.plan import NetworkPlan
 from app.runs.queue import cancel_run, queue_new_runs
@@ -84,27 +86,29 @@ async def _observer_filters(
 ObserverFilters = Annotated[Where, Depends(_observer_filters)]
 
 
-def _study_record(study: Study) -> dict[str, Any]:
-    return {field: getattr(study, field) for field in schemas.Study.model_fields}
+def _study_record(study: Study, account: Account) -> dict[str, Any]:
+    record = {field: getattr(study, field) for field in schemas.Study.model_fields}
+    return record | {"definition": definition_without_codes(study.definition)} if account.read_only else record
 
 
 @router.get("/studies", response_model=Page[schemas.Study], tags=["Studies"])
-def list_studies(database: Db, cursor: Cursor = 0, limit: Limit = 100) -> Any:
+def list_studies(database: Db, account: Login, cursor: Cursor = 0, limit: Limit = 100) -> Any:
     """Every version of every study."""
+    wanted = after_cursor(database, studies, cursor)
     with database.read() as connection:
-        found = select_studies(connection, studies.c.id > cursor, limit=limit + 1)
-    return page_of([_study_record(study) for study in found], limit)
+        found = select_studies(connection, wanted, limit=limit + 1)
+    return page_of([_study_record(study, account) for study in found], limit)
 
 
 @router.post("/studies", response_model=schemas.Study, status_code=201, tags=["Studies"])
 def add_study(database: Db, account: Login, definition: Definition) -> Any:
     """Add a study as a draft. The body is a study file, as JSON."""
-    return _study_record(save_study(database, definition, by=account.name, replace=False))
+    return _study_record(save_study(database, definition, by=account.name, replace=False), account)
 
 
 @router.get("/studies/{ref}", response_model=schemas.Study, tags=["Studies"])
-def get_study(study: CurrentStudy) -> Any:
-    return _study_record(study)
+def get_study(study: CurrentStudy, account: Login) -> Any:
+    return _study_record(study, account)
 
 
 @router.patch("/studies/{ref}", response_model=schemas.Study, tags=["Studies"])
@@ -112,7 +116,7 @@ def change_status(database: Db, account: Login, study: CurrentStudy, change: sch
     """Open or close a study."""
     with database.write() as connection:
         set_status(connection, study, change.status, by=account.name)
-        return _study_record(study_by_id(connection, study.id))
+        return _study_record(study_by_id(connection, study.id), account)
 
 
 @router.get("/observers", response_model=Page[schemas.Observer], tags=["Observers"])
@@ -120,10 +124,8 @@ def list_observers(
     database: Db, study_id: StudyId, where: ObserverFilters, cursor: Cursor = 0, limit: Limit = 100
 ) -> Any:
     """Participants, trained networks, and simulated and imported observers."""
-    with database.read() as connection:
-        return fetch_page(
-            connection, _OBSERVERS.where(*where, *_equal((observers.c.study_id, study_id))), cursor, limit
-        )
+    query = _OBSERVERS.where(*where, *_equal((observers.c.study_id, study_id)))
+    return fetch_page(database, observers, query, cursor, limit)
 
 
 @router.get(
@@ -148,21 +150,18 @@ def list_trials(
     named = {"study_id": study_id, "phase": phase, "test_set": test_set, "condition": condition, "category": category}
     query = select_trials(*where, *_equal(*((trials.c[name], value) for name, value in named.items())))
     if format == "csv":
-        chunks = csv_chunks(database, query.where(trials.c.id > cursor))
+        chunks = csv_chunks(database, query.where(after_cursor(database, trials, cursor)))
         return StreamingResponse(chunks, media_type="text/csv", headers=attachment("trials.csv"))
-    with database.read() as connection:
-        # The rows are the schema's own columns, so validating them again would only cost time.
-        return Response(to_json(fetch_page(connection, query, cursor, limit)), media_type="application/json")
+    # The rows are the schema's own columns, so validating them again would only cost time.
+    return Response(to_json(fetch_page(database, trials, query, cursor, limit)), media_type="application/json")
 
 
 @router.get("/runs", response_model=Page[schemas.Run], tags=["Runs"])
 def list_runs(
     database: Db, study_id: StudyId, status: schemas.RunStatus | None = None, cursor: Cursor = 0, limit: Limit = 100
 ) -> Any:
-    with database.read() as connection:
-        return fetch_page(
-            connection, _RUNS.where(*_equal((runs.c.study_id, study_id), (runs.c.status, status))), cursor, limit
-        )
+    query = _RUNS.where(*_equal((runs.c.study_id, study_id), (runs.c.status, status)))
+    return fetch_page(database, runs, query, cursor, limit)
 
 
 @router.post("/runs", response_model=list[schemas.Run], status_code=201, tags=["Runs"])
@@ -197,7 +196,7 @@ def list_estimates(
     metric: Text = None,
     observer: Text = None,
     condition: Text = None,
-    extended: Annotated[bool, Query(description="Score networks on their own larger test sets.")] = False,
+    extended: Annotated[bool, Query(description="Add networks' extended test images to the shared ones.")] = False,
     with_excluded: Annotated[bool, Query(description="Count excluded participants too.")] = False,
 ) -> Response:
     """The numbers on the results pages, as the records that `eyetoeye analyse --json` prints."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from app.audit.words import conclusion
 from app.database.connection import Database
+from app.processes.helpers import isolated
 from app.studies.definition import Stimuli
 from app.studies.stimuli import open_stimuli
 from ml.audit import Finding, audit
@@ -33,5 +34,6 @@ def audit_condition(database: Database, section: Stimuli, condition: str | None)
 
 # A section fixes its images, even uploaded ones, so an answer never goes stale.
 @lru_cache(maxsize=512)
+@isolated
 def _audit(database: Database, section: Stimuli, condition: str | None) -> list[Finding]:
     return audit(open_stimuli(database, section), condition, section.categories)

@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from app.cli.common import connect, progress_bar
+from ml.errors import RefusedError
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
     """Copy the whole database to one file. It is safe while collecting."""
     from app.database.backup import write_backup
 
-    with progress_bar() as on_rows:
-        write_backup(connect()[1], file.resolve(), on_rows)
+    with progress_bar() as report:
+        write_backup(connect()[1], file.resolve(), report)
     print(f"Wrote {file}. It holds recruiters' ids and password hashes: keep it private.")
 
 
@@ -21,7 +22,9 @@ def restore(file: Annotated[Path, typer.Argument(help="A file from `eyetoeye bac
     """Fill an empty database, SQLite or PostgreSQL, from a backup."""
     from app.database.backup import restore_backup
 
-    settings, database = connect()
-    with progress_bar() as on_rows:
-        restore_backup(database, file, settings.data_dir, on_rows)
+    if not file.is_file():
+        raise RefusedError(f"There is no file at {file}.")
+    settings, database = connect(create=True)
+    with progress_bar() as report:
+        restore_backup(database, file, settings.data_dir, report)
     print(f"Restored {file}.")

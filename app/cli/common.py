@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 COMMAND_LINE = "command line"
 
 
-def connect() -> tuple["Settings", "Database"]:
+def connect(*, create: bool = False) -> tuple["Settings", "Database"]:
+    """Only a command that sets something up may `create` the database."""
     from app.database.migrate import open_database
     from app.settings import load_settings
 
     settings = load_settings()
-    return settings, open_database(settings)
+    return settings, open_database(settings, create=create)
 
 
 def named_study(database: "Database", ref: str) -> "Study":

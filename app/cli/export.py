@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.common import connect, named_study
+from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
 
 _BY_SUFFIX = {".zip": "archive", ".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
@@ -21,12 +21,10 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is there.")] = False,
 ) -> None:
     """Write a de-identified Psych-DS archive of a study, or its trials as CSV, Parquet, xlsx or model-vs-human's."""
-    import tempfile
-
-    from rich.console import Console
     from rich.filesize import decimal
 
-    from app.exports.downloads import FORMATS
+    from app.exports.downloads import FORMATS, write_export
+    from app.processes.scratch import scratch_folder
 
     _, database = connect()
     found = named_study(database, study)
@@ -39,11 +37,7 @@ def export(
         raise RefusedError(f"{path} is already there. Add --overwrite, or give another --out.")
     path.parent.mkdir(parents=True, exist_ok=True)
     # Renamed once whole, so that a failure leaves no file that looks finished.
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder, Console(stderr=True).status("Preparing") as status:
-        partial = Path(folder, path.name)
-        with partial.open("wb") as file:
-            for chunk in FORMATS[chosen].chunks(database, found):
-                file.write(chunk)
-                status.update(f"Written: {decimal(file.tell())}")
-        partial.replace(path)
+    with scratch_folder(path.parent) as folder, progress_bar() as report:
+        write_export(database, found, chosen, folder / path.name, report=report)
+        (folder / path.name).replace(path)
     print(f"Wrote {path} ({decimal(path.stat().st_size)})")

@@ -20,7 +20,7 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     from app.web.process import listen, run_server
 
     listener = listen(host, port)
-    settings, database = connect()
+    settings, database = connect(create=True)
     definition = builtin("polygons")
     with database.read() as connection:
         study = next((each for each in latest_studies(connection) if each.name == definition.name), None)
@@ -47,7 +47,7 @@ def serve(
     from app.web.process import listen, run_server
 
     listener = listen(host, port)
-    run_server(*connect(), listener, with_worker=not no_worker, links={}, processes=processes)
+    run_server(*connect(create=True), listener, with_worker=not no_worker, links={}, processes=processes)
 
 
 def worker(
@@ -63,7 +63,7 @@ def worker(
     prepare_process(attached=attached)
     from app.runs.worker import run_worker
 
-    run_worker(*connect())
+    run_worker(*connect(create=True))
 
 
 def _check_worker() -> None:

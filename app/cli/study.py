@@ -12,9 +12,10 @@ from ml.errors import RefusedError
 
 if TYPE_CHECKING:
     from app.database.connection import Database
+    from app.processes.progress import Report
     from app.studies.definition import Definition
     from app.studies.study import Study
-    from app.uploads.image_sets import ImageSet, Report
+    from app.uploads.image_sets import ImageSet
 
 commands = typer.Typer(help="Create, check and add studies.", no_args_is_help=True)
 
@@ -88,7 +89,7 @@ def add(
     from app.uploads.new_studies import stored_with
 
     with progress_bar() as report, _read(file, report) as (definition, image_set):
-        _, database = connect()
+        _, database = connect(create=True)
         if image_set:
             definition = stored_with(database, definition, image_set, report)
     try:

@@ -27,7 +27,7 @@ def add(name: Name) -> None:
     from app.accounts.passwords import account_name, add_account
 
     name, password_hash = account_name(name), _new_password_hash()
-    with connect()[1].write() as connection:
+    with connect(create=True)[1].write() as connection:
         add_account(connection, name, password_hash)
     print(f"Added {name}.")
 

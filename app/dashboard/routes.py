@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Form, Path, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 
 from app.dashboard import runs as run_pages
 from app.database.tables import observers
@@ -12,7 +12,7 @@ from app.participants.monitor import stage_counts
 from app.runs.queue import study_runs
 from app.runs.tables import runs
 from app.studies.changes import is_frozen, set_status
-from app.studies.stimuli import stored_png, stored_stimuli
+from app.studies.stimuli import stored_stimuli
 from app.studies.study import Status, latest_studies, select_studies
 from app.studies.tables import stimuli, studies, study_changes
 from app.web.dependencies import CurrentStudy, Db, Login
@@ -76,10 +76,3 @@ def stimuli_page(
     return render(
         request, "dashboard/stimuli.html", study=study, sections=sections, limit=None if phase else GALLERY_ROW
     )
-
-
-@router.get("/images/{image_hash}.png")
-def image(database: Db, image_hash: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> Response:
-    with database.read() as connection:
-        png = stored_png(connection, image_hash)
-    return Response(png, media_type="image/png", headers={"Cache-Control": "private, max-age=31536000, immutable"})

@@ -1,7 +1,5 @@
 """Backups. One is an SQLite file whichever database it came from, so restoring it also moves between the two."""
 
-import tempfile
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -9,7 +7,10 @@ import sqlalchemy as sa
 
 from app.database.all_tables import metadata
 from app.database.connection import Database
-from app.database.migrate import copy_sqlite, migrate
+from app.database.migrate import migrate
+from app.database.sqlite import copy_sqlite, sqlite_url
+from app.processes.progress import Report
+from app.processes.scratch import scratch_folder
 from app.runs.queue import requeue_active
 from app.runs.tables import workers
 from ml.errors import RefusedError
@@ -19,25 +20,22 @@ CHUNK_IMAGES = 50
 # Workers belong to the installation, not to the data.
 TABLES = [table for table in metadata.sorted_tables if table is not workers]
 
-# Told what is being copied, the rows done and their total.
-OnRows = Callable[[str, int, int], None]
 
-
-def write_backup(database: Database, path: Path, on_rows: OnRows) -> None:
+def write_backup(database: Database, path: Path, report: Report) -> None:
     """Of one moment, and without holding up collection."""
     if path.exists():
         raise RefusedError(f"{path} already exists. Choose another name.")
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder) / "backup.db"
+    with scratch_folder(path.parent) as folder:
+        partial = folder / "backup.db"
         partial.touch(0o600)
-        migrate(f"sqlite:///{partial}")
+        migrate(sqlite_url(partial))
         try:
             with (
-                closing(Database(f"sqlite:///{partial}")) as backup,
+                closing(Database(sqlite_url(partial))) as backup,
                 database.read() as source,
                 backup.write() as target,
             ):
-                _copy_rows(source, target, on_rows)
+                _copy_rows(source, target, report)
         except sa.exc.OperationalError as error:
             raise RefusedError(f"The backup could not be written: {error.orig}") from None
         if partial.with_name("backup.db-wal").exists():
@@ -46,21 +44,19 @@ def write_backup(database: Database, path: Path, on_rows: OnRows) -> None:
         partial.replace(path)
 
 
-def restore_backup(database: Database, path: Path, scratch: Path, on_rows: OnRows) -> None:
+def restore_backup(database: Database, path: Path, scratch: Path, report: Report) -> None:
     """All of it or none, and only into an empty database. The file is left as it is."""
-    if not path.is_file():
-        raise RefusedError(f"There is no file at {path}.")
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        copy = Path(folder) / "backup.db"
+    with scratch_folder(scratch) as folder:
+        copy = folder / "backup.db"
         copy_sqlite(path, copy)
-        with closing(Database(f"sqlite:///{copy}")) as backup:
+        with closing(Database(sqlite_url(copy))) as backup:
             with backup.read() as source:
                 if not {"alembic_version", "trials"} <= set(sa.inspect(source).get_table_names()):
                     raise RefusedError(f"{path} is not an eyetoeye backup.")
             migrate(backup.url)
             with backup.read() as source, database.write() as target:
                 _make_way(target)
-                _copy_rows(source, target, on_rows)
+                _copy_rows(source, target, report)
     requeue_active(database)
 
 
@@ -76,7 +72,7 @@ def _make_way(target: sa.Connection) -> None:
             )
 
 
-def _copy_rows(source: sa.Connection, target: sa.Connection, on_rows: OnRows) -> None:
+def _copy_rows(source: sa.Connection, target: sa.Connection, report: Report) -> None:
     total = sum(source.execute(sa.select(sa.func.count()).select_from(table)).scalar_one() for table in TABLES)
     done = 0
     for table in TABLES:
@@ -85,7 +81,7 @@ def _copy_rows(source: sa.Connection, target: sa.Connection, on_rows: OnRows) ->
         for rows in source.execute(query).partitions():
             names = table.columns.keys()
             target.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
-            on_rows(f"Copying {table.name}", done := done + len(rows), total)
+            report(f"Copying {table.name}", done := done + len(rows), total)
         if target.dialect.name == "postgresql" and (column := table.autoincrement_column) is not None:
             sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
             target.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))

@@ -1,24 +1,27 @@
 """Connections to SQLite or PostgreSQL: reads that never wait, and writes that are durable once the block ends."""
 
-import sqlite3
-from contextlib import AbstractContextManager, closing
+import glob
+import threading
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from app.database.sqlite import UPGRADE_COPY, empty_log, reading_engine, sqlite_path, writing_engine
 from ml.errors import RefusedError
 
-BUSY_TIMEOUT_S = 30
+RETRY_ERASING_AFTER_S = 1
 
 
 class Database:
     def __init__(self, url: str, *, foreign_keys: bool = True) -> None:
         self.url = url
+        self._closed = threading.Event()
         if url.startswith("sqlite:///"):
-            # One writer connection: writers queue in the pool, which is fair, and not in SQLite's sleep-and-retry.
-            self.writer = _sqlite_engine(url, "BEGIN IMMEDIATE", foreign_keys, pool_size=1, max_overflow=0)
-            self.reader = _sqlite_engine(url, "BEGIN", foreign_keys, pool_size=8, max_overflow=-1)
+            self.writer = writing_engine(url, foreign_keys=foreign_keys)
+            self.reader = reading_engine(url)
         elif url.startswith("postgresql+psycopg://"):
             self.writer = sa.create_engine(url, pool_size=10, max_overflow=30, pool_pre_ping=True, hide_parameters=True)
             self.reader = self.writer.execution_options(isolation_level="REPEATABLE READ")
@@ -30,38 +33,45 @@ class Database:
         return self.reader.connect()
 
     def write(self) -> AbstractContextManager[sa.Connection]:
-        """One transaction, committed when the `with` block ends. It holds up other writers, so do slow work first."""
+        """One transaction, committed when the `with` block ends.
+
+        It holds up participants, so do slow work first, and write many rows with `app.database.bulk`.
+        """
         return self.writer.begin()
 
     def erase_log(self) -> None:
-        """Call after deleting a person's data. SQLite's write-ahead log still holds the pages as they were."""
-        if self.writer.dialect.name == "sqlite":
-            with closing(self.writer.raw_connection()) as connection:
-                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Call after deleting a person's data, to remove the other copies that SQLite's folder has of them."""
+        if path := sqlite_path(self.url):
+            for copy in path.parent.glob(f"{glob.escape(path.name)}{UPGRADE_COPY}*"):
+                copy.unlink(missing_ok=True)
+        self.empty_log()
+
+    def empty_log(self) -> None:
+        """SQLite's write-ahead log holds pages as they were before a deletion.
+
+        A read that began before it, such as a long export, needs those pages. They then go when that read ends.
+        """
+
+        def keep_trying() -> None:
+            while not self._closed.wait(RETRY_ERASING_AFTER_S) and not empty_log(self.writer):
+                pass
+
+        if self.writer.dialect.name == "sqlite" and not empty_log(self.writer):
+            threading.Thread(target=keep_trying, daemon=True).start()
 
     def close(self) -> None:
+        self._closed.set()
         self.reader.dispose()
         self.writer.dispose()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process that is sent this object opens connections of its own, once."""
+        return _opened, (self.url,)
 
-def _sqlite_engine(url: str, begin: str, foreign_keys: bool, **pool: int) -> sa.Engine:
-    # Parameters are hidden so that an error in the log cannot hold a recruiter's id.
-    engine = sa.create_engine(
-        url, connect_args={"timeout": BUSY_TIMEOUT_S, "isolation_level": None}, hide_parameters=True, **pool
-    )
 
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        # secure_delete overwrites a withdrawn participant's rows instead of leaving them in free pages.
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", f"foreign_keys={foreign_keys:d}", "secure_delete=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    # A deferred transaction that reads and then writes fails at once if anyone has written in between.
-    @sa.event.listens_for(engine, "begin")
-    def start(connection: sa.Connection) -> None:
-        connection.exec_driver_sql(begin)
-
-    return engine
+@cache
+def _opened(url: str) -> Database:
+    return Database(url)
 
 
 def insert_new(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:

@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 MAX_GROUP = 500
 # Under steady load, commits start no more often than this. It halves the work, and leaves gaps for other writers.
 MIN_PERIOD_S = 0.01
+# A browser whose trial was not stored tries again sooner than this.
+FAILING_FOR_S = 30
 
 
 class GroupCommit(Generic[Item, Result]):
@@ -27,6 +29,12 @@ class GroupCommit(Generic[Item, Result]):
         self._database, self._store = database, store
         self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []
         self._writer: asyncio.Task[None] | None = None
+        self._failing_until_s = 0.0
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether the database has lately failed a commit, and taken none since."""
+        return time.monotonic() < self._failing_until_s
 
     async def submit(self, item: Item) -> Result:
         """Returns only after the commit."""
@@ -53,9 +61,14 @@ class GroupCommit(Generic[Item, Result]):
     def _commit(self, items: Sequence[Item]) -> Sequence[Result | Exception]:
         try:
             with self._database.write() as connection:
-                return self._store(connection, items)
+                results = self._store(connection, items)
+        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+            self._failing_until_s = time.monotonic() + FAILING_FOR_S
+            return [error] * len(items)
         except Exception as error:
-            if len(items) == 1 or isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
-                return [error] * len(items)
+            if len(items) == 1:
+                return [error]
             # One by one, so that a fault in one item cannot hold up everyone else's.
             return [self._commit([item])[0] for item in items]
+        self._failing_until_s = 0
+        return results

@@ -1,9 +1,10 @@
-"""A study as one de-identified Psych-DS dataset, streamed as a zip."""
+"""A study as one de-identified Psych-DS dataset, in a zip."""
 
 import base64
 import json
 from collections.abc import Iterator
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,17 +13,16 @@ import sqlalchemy as sa
 from app.analysis.estimate import Estimate
 from app.database.connection import Database
 from app.database.tables import observers
-from app.database.trials import frame_chunks
-from app.errors import ConflictError
-from app.exports.formats import as_csv, codebook, exported_trials
+from app.exports.formats import as_csv, codebook, exported_frames
 from app.exports.methods import methods
 from app.exports.privacy import public_definition, without_paths
-from app.exports.zips import Member, zip_chunks
+from app.exports.zips import Member, write_zip
+from app.processes.progress import Report
+from app.results.analysis import analyse, results_of
 from app.results.charts import image
 from app.results.figures import figures
 from app.results.finding import finding
 from app.results.results import Results, View
-from app.results.service import study_estimates, study_results
 from app.runs.tables import runs
 from app.studies.definition import Definition, to_toml
 from app.studies.preview import preview_grid
@@ -30,37 +30,14 @@ from app.studies.stimuli import open_stimuli, own_images, stored_png, stored_sti
 from app.studies.study import Study
 from app.web.pages import templates
 
-ATTEMPTS = 3
+
+def write_archive(database: Database, study: Study, path: Path, report: Report) -> None:
+    """Everything is read on one connection, so the estimates are of the very trials that the archive holds."""
+    with database.read() as connection:
+        write_zip(path, _members(database, connection, study, report))
 
 
-def archive_chunks(database: Database, study: Study) -> Iterator[bytes]:
-    for _ in range(ATTEMPTS):
-        with database.read() as connection:
-            before = _observers(connection, study)
-            first = study_results(database, study)
-            others = (View(stimulus_set=name) for name in first.stimulus_sets if name != first.stimulus_set)
-            results = [first, *(study_results(database, study, view) for view in others)]
-            estimates = study_estimates(database, study)
-            # The estimates were made on other connections. They must be of the trials that this one sees.
-            with database.read() as later:
-                is_steady = _observers(later, study) == before
-            if is_steady:
-                yield from zip_chunks(_members(database, connection, study, results, estimates))
-                return
-    raise ConflictError("Participants keep finishing while the archive is made. Try again, or close the study first.")
-
-
-def _observers(connection: sa.Connection, study: Study) -> set[tuple[Any, ...]]:
-    """Those whose trials are complete. Someone who is still answering is in no estimate."""
-    query = sa.select(observers.c.id, observers.c.exclusion).where(
-        observers.c.study_id == study.id, observers.c.exclusion.is_distinct_from("unfinished")
-    )
-    return set(map(tuple, connection.execute(query)))
-
-
-def _members(
-    database: Database, connection: sa.Connection, study: Study, results: list[Results], estimates: list[Estimate]
-) -> Iterator[Member]:
+def _members(database: Database, connection: sa.Connection, study: Study, report: Report) -> Iterator[Member]:
     public, records = public_definition(study.definition), _run_records(connection, study)
     # Psych-DS allows only letters and digits in a keyword's value.
     data_file = f"data/study-{study.name.replace('-', '')}_data.csv"
@@ -74,15 +51,24 @@ def _members(
 
     yield "dataset_description.json", [_json(_description(public, study.version))]
     yield "README.md", [_readme(**context).encode()]
-    yield data_file, as_csv(frame_chunks(connection, exported_trials(study)))
+    yield data_file, as_csv(exported_frames(connection, study, report))
     yield "documentation/codebook.csv", list(as_csv([codebook()]))
     yield "materials/study.toml", [to_toml(public).encode()]
     yield "materials/runs.json", [_json(records)]
-    table = pl.DataFrame([each.record() for each in estimates], list(Estimate.__slots__), infer_schema_length=None)
-    yield "results/estimates.csv", list(as_csv([table]))
-    yield "results/report.html", [_report(database, results, methods(connection, study, records), context).encode()]
+    report("Analysing", 0, 0)
+    analysis = analyse(connection, study, View(), list_pairs=True)
+    rows = [each.record() for each in analysis.estimates]
+    yield (
+        "results/estimates.csv",
+        list(as_csv([pl.DataFrame(rows, list(Estimate.__slots__), infer_schema_length=None)])),
+    )
+    first = results_of(connection, study, View(), analysis)
+    others = (View(stimulus_set=name) for name in first.stimulus_sets if name != first.stimulus_set)
+    results = [first, *(results_of(connection, study, view, analysis) for view in others)]
+    page = _report(database, results, methods(connection, study, records), context, report)
+    yield "results/report.html", [page.encode()]
     if study.has_stimuli:
-        yield from _stimuli(database, connection, study)
+        yield from _stimuli(database, connection, study, report)
 
 
 def _json(value: Any) -> bytes:
@@ -105,7 +91,10 @@ def _description(public: Definition, version: int) -> dict[str, Any]:
 
 def _readme(study: Study, public: Definition, data_file: str, has_simulated: bool) -> str:
     contents = {
-        data_file: "One row a trial. Leave out rows where `excluded` is true to get the analysed sample.",
+        data_file: (
+            "One row a trial. The analysed sample is the rows where `excluded` is false. Learning curves also have "
+            "the training rows whose `exclusion` is unfinished or criterion."
+        ),
         "documentation/codebook.csv": "What each column means.",
         "materials/study.toml": "The study file, without completion codes or contact details.",
         "materials/runs.json": "Each network run's recipe, weights, device, library versions and learning curve.",
@@ -136,12 +125,15 @@ def _run_records(connection: sa.Connection, study: Study) -> list[dict[str, Any]
     return [without_paths(row._asdict()) for row in found]
 
 
-def _report(database: Database, results: list[Results], paragraphs: dict[str, str], context: dict[str, Any]) -> str:
+def _report(
+    database: Database, results: list[Results], paragraphs: dict[str, str], context: dict[str, Any], report: Report
+) -> str:
     def charts(of: Results) -> dict[str, Any]:
-        return {
-            name: (figure, "data:image/svg+xml;base64," + base64.b64encode(image(figure, of, "svg")).decode())
-            for name, figure in figures(of).items()
-        }
+        wanted, drawn = figures(of), dict[str, Any]()
+        for name, figure in wanted.items():
+            report("Drawing figures", len(drawn), len(wanted))
+            drawn[name] = figure, "data:image/svg+xml;base64," + base64.b64encode(image(figure, of, "svg")).decode()
+        return drawn
 
     definition, grid = context["study"].definition, None
     if context["study"].has_stimuli:
@@ -155,7 +147,7 @@ def _report(database: Database, results: list[Results], paragraphs: dict[str, st
     )
 
 
-def _stimuli(database: Database, connection: sa.Connection, study: Study) -> Iterator[Member]:
+def _stimuli(database: Database, connection: sa.Connection, study: Study, report: Report) -> Iterator[Member]:
     """All of the user's own images, since no seed can make them again; of a generated set, those that people see."""
     shown = [(each.hash, each.category, each.condition, each.phase) for each in stored_stimuli(connection, study.id)]
     listed = shown
@@ -167,5 +159,7 @@ def _stimuli(database: Database, connection: sa.Connection, study: Study) -> Ite
     rows = [(f"{each[0]}.png", *each[1:], each[0], each in is_shown) for each in listed]
     manifest = pl.DataFrame(rows, ["file", "category", "condition", "split", "stimulus", "for_people"], orient="row")
     yield "materials/stimuli/manifest.csv", list(as_csv([manifest]))
-    for image_hash in dict.fromkeys(each[0] for each in listed):
+    hashes = dict.fromkeys(each[0] for each in listed)
+    for done, image_hash in enumerate(hashes):
+        report("Adding images", done, len(hashes))
         yield f"materials/stimuli/{image_hash}.png", [stored_png(connection, image_hash)]

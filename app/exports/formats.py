@@ -1,6 +1,5 @@
 """Trials as CSV, Parquet and xlsx, a chunk at a time, so that memory does not grow with the study."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,16 @@ import sqlalchemy as sa
 import xlsxwriter
 
 from app.database.connection import Database
+from app.database.observers import IS_WHOLE
 from app.database.tables import observers, trials
 from app.database.trials import FIELDS, frame_chunks, select_trials
+from app.processes.progress import Report
 from app.studies.study import Study
 from ml.errors import RefusedError
 
 # A sheet has 1,048,576 rows, and the header takes one.
 MAX_XLSX_ROWS = 1_048_575
-PIECE_BYTES = 1 << 20
+MAX_XLSX_CELL_CHARACTERS = 32_767
 
 # What a spreadsheet would run. A signed number, or a sign alone, is harmless and stays as it is.
 _FORMULA = r"^[=+@\t\r-]"
@@ -25,8 +26,20 @@ _HARMLESS = r"^[+-][\d.]*$"
 
 
 def exported_trials(study: Study) -> sa.Select[Any]:
-    """All but previews'. Excluded and simulated observers are there, and marked."""
-    return select_trials(trials.c.study_id == study.id, observers.c.source != "preview")
+    """All but previews', and those of an import under way. Excluded and simulated observers are there, and marked."""
+    return select_trials(trials.c.study_id == study.id, observers.c.source != "preview", IS_WHOLE)
+
+
+def count_exported(connection: sa.Connection, study: Study) -> int:
+    return connection.execute(exported_trials(study).with_only_columns(sa.func.count()).order_by(None)).scalar_one()
+
+
+def exported_frames(connection: sa.Connection, study: Study, report: Report) -> Iterator[pl.DataFrame]:
+    done, total = 0, count_exported(connection, study)
+    for frame in frame_chunks(connection, exported_trials(study)):
+        report("Writing trials", done, total)
+        yield frame
+        done += len(frame)
 
 
 def csv_chunks(database: Database, query: sa.Select[Any]) -> Iterator[bytes]:
@@ -44,32 +57,43 @@ def as_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
         yield guarded.write_csv(include_header=number == 0).encode()
 
 
-def parquet_chunks(database: Database, query: sa.Select[Any]) -> Iterator[bytes]:
-    with tempfile.TemporaryDirectory() as folder:
-        parts, whole = [], Path(folder, "trials.parquet")
-        with database.read() as connection:
-            for number, frame in enumerate(frame_chunks(connection, query)):
-                parts.append(Path(folder, f"{number}.parquet"))
-                frame.write_parquet(parts[-1], compression="lz4")
-        pl.scan_parquet(parts, glob=False).sink_parquet(whole)
-        yield from _pieces(whole)
+def write_csv(database: Database, study: Study, path: Path, report: Report) -> None:
+    with database.read() as connection, path.open("wb") as file:
+        file.writelines(as_csv(exported_frames(connection, study, report)))
 
 
-def xlsx_chunks(database: Database, query: sa.Select[Any]) -> Iterator[bytes]:
+def write_parquet(database: Database, study: Study, path: Path, report: Report) -> None:
+    parts = []
+    with database.read() as connection:
+        for number, frame in enumerate(exported_frames(connection, study, report)):
+            parts.append(path.with_name(f"{path.name}.{number}"))
+            frame.write_parquet(parts[-1], compression="lz4")
+    pl.scan_parquet(parts, glob=False).sink_parquet(path)
+
+
+def write_xlsx(database: Database, study: Study, path: Path, report: Report) -> None:
     """The trials on one sheet and the codebook on another. Text is never taken for a number, formula or link."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "trials.xlsx")
-        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        with database.read() as connection:
-            count = connection.execute(sa.select(sa.func.count()).select_from(query.order_by(None).subquery()))
-            if (rows := count.scalar_one()) > MAX_XLSX_ROWS:
-                raise RefusedError(
-                    f"There are {rows:,} trials, and a sheet in Excel holds {MAX_XLSX_ROWS:,}. Export CSV or Parquet."
-                )
-            with xlsxwriter.Workbook(path, options) as workbook:
-                _write_sheet(workbook, "trials", frame_chunks(connection, query))
-                _write_sheet(workbook, "codebook", [codebook()])
-        yield from _pieces(path)
+    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
+    with database.read() as connection:
+        if (rows := count_exported(connection, study)) > MAX_XLSX_ROWS:
+            raise RefusedError(
+                f"There are {rows:,} trials, and a sheet in Excel holds {MAX_XLSX_ROWS:,}. Export CSV or Parquet."
+            )
+        with xlsxwriter.Workbook(path, options) as workbook:
+            _write_sheet(workbook, "trials", map(_fitting_cells, exported_frames(connection, study, report)))
+            _write_sheet(workbook, "codebook", [codebook()])
+            report("Compressing the workbook", 0, 0)
+
+
+def _fitting_cells(frame: pl.DataFrame) -> pl.DataFrame:
+    """XlsxWriter would cut a longer text short."""
+    for column in frame.select(pl.col(pl.String)):
+        if len(too_long := frame.filter(column.str.len_chars() > MAX_XLSX_CELL_CHARACTERS)):
+            raise RefusedError(
+                f"The {column.name} of trial {too_long['id'][0]} is longer than the {MAX_XLSX_CELL_CHARACTERS:,} "
+                "characters that a cell in Excel holds. Export CSV or Parquet."
+            )
+    return frame
 
 
 def codebook() -> pl.DataFrame:
@@ -101,9 +125,3 @@ def _write_sheet(workbook: Any, name: str, frames: Iterable[pl.DataFrame]) -> No
                 if value is not None:
                     write(row, column, value)
         written += len(frame)
-
-
-def _pieces(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while piece := file.read(PIECE_BYTES):
-            yield piece

@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
 
+from app.database.observers import IS_WHOLE
 from app.database.tables import observers, trials
-from app.errors import NotFoundError
 from app.exports.downloads import FORMATS
-from app.uploads.imports import MAX_UPLOAD_BYTES, list_imports
+from app.uploads.import_records import list_imports
+from app.uploads.imports import MAX_UPLOAD_BYTES
 from app.web.dependencies import CurrentStudy, Db
-from app.web.pages import attachment, render
+from app.web.pages import render
 
 router = APIRouter()
 
@@ -19,7 +19,7 @@ def data(request: Request, study: CurrentStudy, database: Db, imported: int | No
     own_trials = sa.select(sa.func.count()).where(trials.c.observer_id == observers.c.id).scalar_subquery()
     query = (
         sa.select(observers.c.source, sa.func.count().label("observers"), sa.func.sum(own_trials).label("trials"))
-        .where(observers.c.study_id == study.id, observers.c.source != "preview")
+        .where(observers.c.study_id == study.id, observers.c.source != "preview", IS_WHOLE)
         .group_by(observers.c.source)
         .order_by(observers.c.source)
     )
@@ -35,11 +35,3 @@ def data(request: Request, study: CurrentStudy, database: Db, imported: int | No
         formats=FORMATS,
         max_trials_bytes=MAX_UPLOAD_BYTES,
     )
-
-
-@router.get("/studies/{ref}/data/{format_name}")
-def download(study: CurrentStudy, database: Db, format_name: str) -> Response:
-    if not (wanted := FORMATS.get(format_name)):
-        raise NotFoundError(f"There is no format called {format_name!r}. There are: {', '.join(FORMATS)}.")
-    headers = attachment(wanted.file_name(study))
-    return StreamingResponse(wanted.chunks(database, study), media_type=wanted.media_type, headers=headers)

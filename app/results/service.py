@@ -2,23 +2,17 @@
 
 import threading
 import time
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import sqlalchemy as sa
 
-from app.analysis.agreement import stimulus_answers
 from app.analysis.estimate import Estimate
-from app.analysis.estimates import estimates
-from app.analysis.trials import by_stimulus_set, counted, groups_of
 from app.database.connection import Database
-from app.database.tables import observers, trials
-from app.database.trials import load_trials, trials_stamp
-from app.errors import NotFoundError
-from app.results.plan import planned_analysis
-from app.results.results import Analysed, Results, View
-from app.runs.tables import runs
+from app.database.tables import trials
+from app.processes.helpers import isolated
+from app.results.analysis import Analysis, analyse, analysis_stamp, results_of
+from app.results.results import Results, View
 from app.studies.study import Study
 
 # A larger study takes seconds to analyse, so its pages do not wait for that.
@@ -27,16 +21,9 @@ MAX_AWAITED_TRIALS = 100_000
 _REST_PER_SECOND = 4
 
 
-@dataclass(frozen=True)
-class _Analysis:
-    stamp: Hashable
-    estimates: list[Estimate]
-    sets: dict[str | None, Analysed]
-
-
 @dataclass
 class _Slot:
-    latest: _Analysis | None = None
+    latest: Analysis | None = None
     failed: bool = False
     rest_until_s: float = 0
     computing: threading.Lock = field(default_factory=threading.Lock)
@@ -65,7 +52,7 @@ def prompt_results(database: Database, study: Study, view: View) -> Results:
     slot = _slot(database, study.id, view.extended, view.with_excluded, False)
     latest = slot.latest
     with database.read() as connection:
-        if latest and latest.stamp == _stamp(connection, study):
+        if latest and latest.stamp == analysis_stamp(connection, study):
             is_current, is_large = True, False
         else:
             beyond = sa.select(trials.c.id).where(trials.c.study_id == study.id).offset(MAX_AWAITED_TRIALS).limit(1)
@@ -83,48 +70,29 @@ def chart_results(database: Database, study: Study, view: View, *, for_page: boo
     return (prompt_results if for_page else study_results)(database, study, view)
 
 
-def _stamp(connection: sa.Connection, study: Study) -> Hashable:
-    return trials_stamp(connection, study.id), planned_analysis(study.definition)
-
-
-def _current(database: Database, study: Study, view: View, *, list_pairs: bool = False) -> _Analysis:
+def _current(database: Database, study: Study, view: View, *, list_pairs: bool = False) -> Analysis:
     slot = _slot(database, study.id, view.extended, view.with_excluded, list_pairs)
     with slot.computing:
         started_s = time.monotonic()
         with database.read() as connection:
-            # Taken first: a trial that arrives in between makes the result look older than it is, never newer.
-            stamp = _stamp(connection, study)
-            if slot.latest and slot.latest.stamp == stamp:
+            if slot.latest and slot.latest.stamp == analysis_stamp(connection, study):
                 return slot.latest
-            frame = load_trials(connection, study.id)
-            person = observers.alias()
-            pairs = sa.select(observers.c.name, person.c.name).join(person, observers.c.matched_to_id == person.c.id)
-            matched = {row[0]: row[1] for row in connection.execute(pairs.where(observers.c.study_id == study.id))}
-        slot.failed = True
-        frame = counted(frame, with_excluded=view.with_excluded, by_streak=bool(study.definition.protocol.streak))
-        found = estimates(frame, *planned_analysis(study.definition), extended=view.extended, list_pairs=list_pairs)
-        sets = {
-            name: Analysed(
-                [estimate for estimate in found if estimate.stimulus_set == name],
-                groups_of(part),
-                stimulus_answers(part),
-                matched,
-                has_extended=bool((part["test_set"] == "extended").any()),
-            )
-            for name, part in by_stimulus_set(frame).items()
-        }
-        slot.latest, slot.failed = _Analysis(stamp, found, sets), False
+        try:
+            slot.latest = _analysed(database, study, view, list_pairs=list_pairs)
+        except Exception:
+            slot.failed = True
+            raise
+        slot.failed = False
         slot.rest_until_s = time.monotonic() + _REST_PER_SECOND * (time.monotonic() - started_s)
         return slot.latest
 
 
-def _results(database: Database, study: Study, view: View, analysis: _Analysis | None, *, is_current: bool) -> Results:
-    sets = {name or "unnamed": part for name, part in analysis.sets.items()} if analysis else {}
-    own = study.definition.stimuli.set
-    if analysis and view.stimulus_set and view.stimulus_set not in sets:
-        raise NotFoundError(f"This study has no trials from a stimulus set called {view.stimulus_set!r}.")
-    chosen = view.stimulus_set or (own if own in sets else next(iter(sets), own))
+@isolated
+def _analysed(database: Database, study: Study, view: View, *, list_pairs: bool) -> Analysis:
     with database.read() as connection:
-        query = sa.select(*runs.c["label", "seed", "status", "checks", "record"]).where(runs.c.study_id == study.id)
-        started = connection.execute(query.where(runs.c.status.not_in(["failed", "cancelled"])).order_by(runs.c.id))
-        return Results(study, view, sets.get(chosen) or Analysed(), chosen, list(sets), started.all(), is_current)
+        return analyse(connection, study, view, list_pairs=list_pairs)
+
+
+def _results(database: Database, study: Study, view: View, analysis: Analysis | None, *, is_current: bool) -> Results:
+    with database.read() as connection:
+        return results_of(connection, study, view, analysis, is_current=is_current)

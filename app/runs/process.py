@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from app.processes.children import give_way
 from ml.allocator import keep_freed_memory
 
 RESTART_DELAY_S = 3
@@ -42,9 +43,8 @@ def local_worker() -> Iterator[None]:
 def prepare_process(*, attached: bool) -> None:
     """Call before any thread is started: on Linux, a thread takes its priority from the one that starts it."""
     keep_freed_memory()
-    if sys.platform != "win32":
-        # Participants' requests come first.
-        os.nice(10)
+    # Participants' requests come first, and then the dashboard's.
+    give_way(10)
     if attached:
         threading.Thread(target=_end_with_input, daemon=True).start()
 

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.database.connection import Database
+from app.database.observers import remove_observers, start_removing
 from app.database.schema import now
 from app.database.tables import observers
 from app.errors import ConflictError, NotFoundError
@@ -157,6 +158,9 @@ def delete_run(settings: Settings, database: Database, run_id: int, *, by: str) 
     """With its trials and weights."""
     with database.write() as connection:
         run = find_run(connection, run_id)
+        observer_ids = start_removing(connection, observers.c.run_id == run_id)
+    remove_observers(database, observer_ids)
+    with database.write() as connection:
         connection.execute(runs.delete().where(runs.c.id == run_id))
         log_change(connection, run.study_id, by, f"Deleted {run_name(run)} ({run.status})")
     shutil.rmtree(settings.runs_dir / run.key, ignore_errors=True)

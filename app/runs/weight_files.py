@@ -2,18 +2,20 @@
 
 import re
 import shutil
-import tempfile
+import threading
 from pathlib import Path
 from typing import BinaryIO
 
 from safetensors import SafetensorError, safe_open
 
 from app.errors import ConflictError
+from app.processes.scratch import scratch_folder
 from app.settings import Settings
 from ml.errors import RefusedError
 
 MAX_WEIGHTS_BYTES = 4_000_000_000
 FILE_NAME = re.compile(r"\w[\w .()-]{0,60}\.safetensors")
+_NAMING = threading.Lock()
 
 
 def weight_names(settings: Settings) -> list[str]:
@@ -32,16 +34,17 @@ def stored_weights(settings: Settings, name: str) -> Path:
 def store_weights(settings: Settings, name: str, source: BinaryIO) -> None:
     if not FILE_NAME.fullmatch(name):
         raise RefusedError("Weights must be a .safetensors file, with a short name of letters, digits and . _ - ( ).")
-    if name in weight_names(settings):
-        # Runs that are queued, and the records of finished ones, mean the file that is there now.
-        raise ConflictError(f"There is already a weight file called {name}. Give this one another name.")
     settings.weights_dir.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=settings.weights_dir) as folder:
-        partial = Path(folder) / name
+    with scratch_folder(settings.weights_dir) as folder:
+        partial = folder / name
         with partial.open("wb") as file:
             shutil.copyfileobj(source, file)
         try:
             safe_open(partial, "numpy")
         except SafetensorError as error:
             raise RefusedError(f"{name} is not a safetensors file ({error}).") from None
-        partial.replace(settings.weights_dir / name)
+        with _NAMING:
+            if (settings.weights_dir / name).exists():
+                # Runs that are queued, and the records of finished ones, mean the file that is there now.
+                raise ConflictError(f"There is already a weight file called {name}. Give this one another name.")
+            partial.replace(settings.weights_dir / name)

@@ -1,19 +1,22 @@
 """Adding and changing studies. What people saw never changes under their data: that makes a new version."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.connection import Database, insert_new
+from app.database.connection import Database
+from app.database.observers import remove_observers, start_removing
 from app.database.tables import observers
 from app.errors import ConflictError
 from app.participants.exclusions import apply_exclusions
+from app.processes.helpers import isolated
 from app.runs.tables import runs
 from app.studies.definition import NO_IMAGES, Definition
+from app.studies.differences import differences
+from app.studies.pngs import store_pngs
 from app.studies.stimuli import Stimulus, own_images, prepare, stored_stimuli
 from app.studies.study import Status, Study, select_studies, study_by_id
-from app.studies.tables import images, stimuli, studies, study_changes
+from app.studies.tables import stimuli, studies, study_changes
 
 REHEARSALS = ("preview", "simulated")
 
@@ -22,22 +25,35 @@ class NewVersionError(ConflictError):
     """The change can be saved, but only as a new version, which was not asked for."""
 
 
+class ChangedElsewhereError(ConflictError):
+    """Somebody else has saved the study since the copy that was being edited."""
+
+
 def save_study(
-    database: Database, definition: Definition, *, by: str, replace: bool = True, new_version: bool = True
+    database: Database,
+    definition: Definition,
+    *,
+    by: str,
+    replace: bool = True,
+    new_version: bool = True,
+    based_on: str | None = None,
 ) -> Study:
-    """Add a study, or update the one of that name."""
-    definition, variant, drawn = prepare(definition, own_images(database, definition.stimuli))
+    """Add a study, or update the one of that name. `based_on` is the `stamp` of the study that was edited."""
+    definition, variant, shown = _prepare_and_store_images(database, definition)
+    outdated: list[int] = []
     with database.write() as connection:
         lock_study(connection, definition.name)
         versions = select_studies(connection, studies.c.name == definition.name)
         if not versions:
-            return _add_version(connection, definition, 1, variant, drawn, by)
+            return _add_version(connection, definition, 1, variant, shown, by)
         old = versions[-1]
         if not replace:
             raise ConflictError(f"name: There is already a study called {old.name!r}")
-        changes = list(_differences(old.definition.model_dump(mode="json"), definition.model_dump(mode="json")))
+        if based_on not in (None, old.stamp):
+            raise ChangedElsewhereError("The study was changed elsewhere in the meantime.")
+        changes = list(differences(old.definition.model_dump(mode="json"), definition.model_dump(mode="json")))
         if _shown(old.definition) != _shown(definition):
-            if is_frozen(connection, old) or _outdates_runs(connection, old, definition, drawn):
+            if is_frozen(connection, old) or _outdates_runs(connection, old, definition, shown):
                 if not new_version:
                     raise NewVersionError(
                         f"This changes the stimuli or the protocol, which version {old.version}'s participants or "
@@ -45,22 +61,37 @@ def save_study(
                         f"and makes version {old.version + 1}, an empty draft."
                     )
                 set_status(connection, old, "closed", by=by)
-                study = _add_version(connection, definition, old.version + 1, variant, drawn, by)
+                study = _add_version(connection, definition, old.version + 1, variant, shown, by)
                 return _log_all(connection, study, by, changes)
             # Rehearsals of the old protocol cannot be resumed or analysed under the new one.
-            connection.execute(
-                observers.delete().where(observers.c.study_id == old.id, observers.c.source.in_(REHEARSALS))
-            )
+            outdated = start_removing(connection, observers.c.study_id == old.id, observers.c.source.in_(REHEARSALS))
             connection.execute(stimuli.delete().where(stimuli.c.study_id == old.id))
-            _store_images(connection, old.id, drawn)
+            _list_stimuli(connection, old.id, shown)
         values = {"definition": definition.model_dump_json(), "variant": variant}
         connection.execute(studies.update().where(studies.c.id == old.id).values(values))
-        study = study_by_id(connection, old.id)
+        study = _log_all(connection, study_by_id(connection, old.id), by, changes)
         apply_exclusions(connection, study)
-        return _log_all(connection, study, by, changes)
+    remove_observers(database, outdated)
+    return study
+
+
+@isolated
+def _prepare_and_store_images(database: Database, definition: Definition) -> tuple[Definition, str, list[Stimulus]]:
+    """Images are stored under their hash, so this can come before the save, and be repeated."""
+    definition, variant, drawn = prepare(definition, own_images(database, definition.stimuli))
+    store_pngs(database, ((stimulus.hash, png) for stimulus, png in drawn))
+    return definition, variant, [stimulus for stimulus, _ in drawn]
+
+
+def check_is_latest(study: Study) -> None:
+    if not study.latest:
+        raise ConflictError(f"Version {study.version} has been replaced by a later one, and cannot be changed.")
 
 
 def set_status(connection: sa.Connection, study: Study, status: Status, *, by: str) -> None:
+    # It may have been closed or replaced since the caller read it.
+    lock_study(connection, study.name)
+    study = study_by_id(connection, study.id)
     if status == study.status:
         return
     if not study.latest:
@@ -93,12 +124,12 @@ def _shown(definition: Definition) -> dict[str, Any]:
     return definition.model_dump(include={"stimuli", "protocol"})
 
 
-def _outdates_runs(connection: sa.Connection, old: Study, new: Definition, drawn: list[tuple[Stimulus, bytes]]) -> bool:
+def _outdates_runs(connection: sa.Connection, old: Study, new: Definition, shown: list[Stimulus]) -> bool:
     """Networks care about the images and, as matched learners, the blocks; not about timings or labels."""
     unchanged = (
         old.definition.stimuli == new.stimuli
         and old.definition.protocol.training == new.protocol.training
-        and stored_stimuli(connection, old.id) == [stimulus for stimulus, _ in drawn]
+        and stored_stimuli(connection, old.id) == shown
     )
     useful = sa.exists().where(runs.c.study_id == old.id, runs.c.status.in_(("queued", "running", "done")))
     return not unchanged and bool(connection.scalar(sa.select(useful)))
@@ -109,34 +140,24 @@ def _add_version(
     definition: Definition,
     version: int,
     variant: str,
-    drawn: list[tuple[Stimulus, bytes]],
+    shown: list[Stimulus],
     by: str,
 ) -> Study:
     row = studies.insert().values(
         name=definition.name, version=version, status="draft", definition=definition.model_dump_json(), variant=variant
     )
     study_id = connection.execute(row.returning(studies.c.id)).scalar_one()
-    _store_images(connection, study_id, drawn)
+    _list_stimuli(connection, study_id, shown)
     log_change(connection, study_id, by, f"Created version {version}")
     return study_by_id(connection, study_id)
 
 
-def _store_images(connection: sa.Connection, study_id: int, drawn: list[tuple[Stimulus, bytes]]) -> None:
-    if not drawn:
-        return
-    connection.execute(insert_new(connection, images), [{"hash": each.hash, "png": png} for each, png in drawn])
-    connection.execute(stimuli.insert(), [{"study_id": study_id, **each._asdict()} for each, _ in drawn])
+def _list_stimuli(connection: sa.Connection, study_id: int, shown: list[Stimulus]) -> None:
+    if shown:
+        connection.execute(stimuli.insert(), [{"study_id": study_id, **each._asdict()} for each in shown])
 
 
 def _log_all(connection: sa.Connection, study: Study, by: str, changes: list[str]) -> Study:
     for change in changes:
         log_change(connection, study.id, by, change)
     return study
-
-
-def _differences(old: Any, new: Any, field: str = "") -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            yield from _differences(old.get(key), new.get(key), f"{field}.{key}".removeprefix("."))
-    elif old != new:
-        yield f"{field}: {old!r} → {new!r}"

@@ -1,5 +1,6 @@
 """Stored studies, and finding them."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -36,6 +37,11 @@ class Study:
     @property
     def path(self) -> str:
         return f"/studies/{self.ref}"
+
+    @property
+    def stamp(self) -> str:
+        """It differs after any save that changed something."""
+        return hashlib.sha256(f"{self.version} {self.definition.model_dump_json()}".encode()).hexdigest()[:16]
 
     @property
     def has_stimuli(self) -> bool:

@@ -1,6 +1,5 @@
 """Editing a study, in a form or as TOML. Each view carries the whole definition, so neither loses what it hides."""
 
-import hashlib
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -8,19 +7,21 @@ from starlette.datastructures import FormData
 
 from app.database.connection import Database
 from app.errors import ConflictError
-from app.studies.changes import NewVersionError, is_frozen, save_study
-from app.studies.definition import NO_IMAGES, OWN_IMAGES, Definition, from_fields, from_toml, to_toml
+from app.processes.helpers import isolated
+from app.processes.progress import Report
+from app.studies.changes import ChangedElsewhereError, NewVersionError, check_is_latest, is_frozen, save_study
+from app.studies.definition import NO_IMAGES, Definition, from_toml, to_toml
 from app.studies.form import Typed, form_groups, problems_by_path, typed_from, unused_paths, with_typed
 from app.studies.preview import cautions, outline, preview_grid
 from app.studies.stimuli import open_generated, own_images, prepare, tested_conditions
-from app.studies.study import Study
+from app.studies.study import Study, find_study
+from app.uploads import image_uploads
 from app.uploads.bundles import MAX_ZIP_BYTES
 from app.uploads.decoding import Fitting
-from app.uploads.image_sets import Report
-from app.uploads.new_studies import with_new_images
-from app.uploads.posted import posted_text, posted_zip, with_progress
+from app.uploads.posted import posted_text, posted_zip
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm
 from app.web.pages import attachment, redirect, render
+from app.web.progress import with_progress
 from ml.errors import RefusedError
 
 router = APIRouter()
@@ -60,19 +61,24 @@ def submit(request: Request, study: CurrentStudy, database: Db, account: Login, 
             view, document, typed = action, to_toml(definition), typed_from(definition)
         if definition.name != study.name:
             raise RefusedError(f"name: A study keeps its name, {study.name!r}, because its links hold it")
-        shown = prepare(definition, own_images(database, definition.stimuli)).definition
+        shown = _checked(database, definition)
         if action not in ("save", "new-version"):
             return _page(
                 request, database, study, shown, view=view, document=document, typed=typed, seen=seen, unsaved=True
             )
-        _check_is_latest(study)
-        if seen != _stamp(study):
-            seen = _stamp(study)
+        check_is_latest(study)
+        try:
+            saved = save_study(
+                database, definition, by=account.name, new_version=action == "new-version", based_on=seen
+            )
+        except ChangedElsewhereError:
+            with database.read() as connection:
+                study = find_study(connection, study.name)
+            seen = study.stamp
             raise ConflictError(
                 "The study was changed elsewhere after you opened this page; the Overview tab lists the changes. "
                 "Save again to replace them with what is here."
-            )
-        saved = save_study(database, definition, by=account.name, new_version=action == "new-version")
+            ) from None
     except RefusedError as error:
         state: dict[str, Any] = {"view": view, "document": document, "typed": typed, "seen": seen, "error": error}
         return _page(request, database, study, shown, status=getattr(error, "status", 422), unsaved=True, **state)
@@ -82,12 +88,11 @@ def submit(request: Request, study: CurrentStudy, database: Db, account: Login, 
 @router.post("/studies/{ref}/edit/images", max_body_size=MAX_ZIP_BYTES)
 def replace_images(request: Request, study: CurrentStudy, database: Db, account: Login, form: PostedForm) -> Response:
     def work(report: Report) -> str:
-        _check_is_latest(study)
-        # All of the new set's categories and conditions.
-        section = {"set": OWN_IMAGES, "seed": study.definition.stimuli.seed} | posted_fitting(form)
-        definition = from_fields(study.definition.model_dump() | {"stimuli": section})
-        definition = with_new_images(database, definition, posted_zip(form), report)
-        saved = save_study(database, definition, by=account.name, new_version=bool(posted_text(form, "new_version")))
+        new_version = bool(posted_text(form, "new_version"))
+        with posted_zip(form) as upload:
+            saved = image_uploads.replace_images(
+                database, study, posted_fitting(form), upload, by=account.name, new_version=new_version, report=report
+            )
         return f"{saved.path}/edit?done={'saved' if saved.id == study.id else 'version'}"
 
     return with_progress(request, work)
@@ -95,15 +100,6 @@ def replace_images(request: Request, study: CurrentStudy, database: Db, account:
 
 def posted_fitting(form: FormData) -> dict[str, Any]:
     return {field: value for field in Fitting._fields if (value := posted_text(form, field))}
-
-
-def _check_is_latest(study: Study) -> None:
-    if not study.latest:
-        raise ConflictError(f"Version {study.version} has been replaced by a later one, and cannot be changed.")
-
-
-def _stamp(study: Study) -> str:
-    return hashlib.sha256(study.definition.model_dump_json().encode()).hexdigest()[:16]
 
 
 def _page(
@@ -135,7 +131,7 @@ def _page(
         typed={**typed_from(shown), **(typed or {})},
         groups=form_groups(),
         unused=unused_paths(shown.stimuli),
-        seen=seen or _stamp(study),
+        seen=seen or study.stamp,
         error=str(error or ""),
         problems=problems_by_path(str(error or "")),
         needs_version=isinstance(error, NewVersionError),
@@ -147,6 +143,12 @@ def _page(
     )
 
 
+@isolated
+def _checked(database: Database, definition: Definition) -> Definition:
+    return prepare(definition, own_images(database, definition.stimuli)).definition
+
+
+@isolated
 def _preview(database: Database, definition: Definition) -> dict[str, Any]:
     section = definition.stimuli
     if section.set == NO_IMAGES:

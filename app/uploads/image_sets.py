@@ -13,8 +13,11 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from app.analysis.trials import in_order
+from app.database.bulk import write_in_slices
 from app.database.connection import Database, insert_new
+from app.processes.progress import Report
 from app.studies.definition import Stimuli
+from app.studies.pngs import store_pngs
 from app.studies.tables import images
 from app.uploads import tables
 from app.uploads.bundles import Bundle, read_member
@@ -32,9 +35,6 @@ MAX_LISTED_PROBLEMS = 50
 # Each may hold a few copies of a 50-megapixel image.
 DECODING_THREADS = 2
 BATCH_IMAGES = 50
-
-# What is being done, how much of it is done, and how much there is.
-Report = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
@@ -151,18 +151,21 @@ def _distinct(pictures: list[Picture], notes: list[str]) -> list[Picture]:
 
 def store_image_set(database: Database, image_set: ImageSet, report: Report) -> None:
     hashes = sorted({picture.hash for picture in image_set.pictures})
-    # Short transactions, so that participants' trials are not held up.
-    for start in range(0, len(hashes), BATCH_IMAGES):
-        report("Storing images", start, len(hashes))
-        rows = [{"hash": each, "png": image_set.read_png(each)} for each in hashes[start : start + BATCH_IMAGES]]
-        with database.write() as connection:
-            connection.execute(insert_new(connection, images), rows)
+    pngs = ((each, image_set.read_png(each)) for each in hashes)
+    store_pngs(database, pngs, lambda done: report("Storing images", done, len(hashes)))
+    # Rows that are there already are skipped, so storing a set again completes one that was cut short.
     row = {"id": image_set.id, "training_condition": image_set.training_condition, "notes": image_set.notes}
-    listed = [{"set_id": image_set.id, **picture._asdict()} for picture in image_set.pictures]
     with database.write() as connection:
-        insert = insert_new(connection, tables.image_sets).values(row | image_set.fitting._asdict())
-        if connection.scalar(insert.returning(tables.image_sets.c.id)):
-            connection.execute(tables.pictures.insert(), listed)
+        connection.execute(insert_new(connection, tables.image_sets).values(row | image_set.fitting._asdict()))
+    write_in_slices(
+        database,
+        ({"set_id": image_set.id, **picture._asdict()} for picture in image_set.pictures),
+        lambda connection, piece: connection.execute(insert_new(connection, tables.pictures), piece),
+    )
+    with database.write() as connection:
+        connection.execute(
+            tables.image_sets.update().where(tables.image_sets.c.id == image_set.id).values(is_whole=True)
+        )
 
 
 def load_image_set(database: Database, set_id: str) -> ImageSet:
@@ -173,7 +176,7 @@ def load_image_set(database: Database, set_id: str) -> ImageSet:
 
     with database.read() as connection:
         row = connection.execute(tables.image_sets.select().where(tables.image_sets.c.id == set_id)).first()
-        if row is None:
+        if row is None or not row.is_whole:
             raise RefusedError(
                 f"stimuli.images: {set_id!r} is not an uploaded set of images. Upload them as a zip with the study "
                 "file, or use `eyetoeye study add`."

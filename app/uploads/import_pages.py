@@ -1,16 +1,21 @@
 """Importing trial files into a study, and removing them again."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
-from app.analysis.trial_files import ColumnMapping, file_columns
+from app.analysis.trial_files import ColumnMapping
+from app.processes.progress import Report
+from app.studies.changes import log_change
 from app.uploads import imports
-from app.uploads.image_sets import Report
-from app.uploads.posted import NeedsMoreError, file_name, posted_files, posted_text, with_progress
+from app.uploads.import_records import original_names_csv, remove_import
+from app.uploads.posted import NeedsMoreError, file_name, posted_files, posted_text
+from app.uploads.trial_uploads import NeedsMappingError, import_files
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm, RowId
-from app.web.pages import redirect, templates
+from app.web.pages import attachment, templates
+from app.web.progress import with_progress
 from ml.errors import RefusedError
 
 router = APIRouter()
@@ -21,41 +26,43 @@ ROLES = ("category", "response", "observer", "condition", "stimulus", "expected"
 @router.post("/studies/{ref}/imports", max_body_size=imports.MAX_UPLOAD_BYTES)
 def add_import(request: Request, study: CurrentStudy, database: Db, account: Login, form: PostedForm) -> Response:
     def work(report: Report) -> str:
-        upload = posted_trials(form, imports.imported_hashes(database, study), report)
-        added = imports.import_trials(database, study, upload, by=account.name, report=report) if upload else 0
+        with posted_trials(form) as (files, mapping):
+            added = import_files(database, study, files, mapping, by=account.name, report=report)
         return f"{study.path}/data?imported={added}"
 
     return with_progress(request, work)
 
 
 @router.post("/studies/{ref}/imports/{import_id}/remove")
-def remove_import(study: CurrentStudy, import_id: RowId, database: Db, account: Login) -> Response:
+def remove(request: Request, study: CurrentStudy, import_id: RowId, database: Db, account: Login) -> Response:
+    def work(report: Report) -> str:
+        remove_import(database, study, import_id, by=account.name, report=report)
+        return f"{study.path}/data"
+
+    return with_progress(request, work)
+
+
+@router.post("/studies/{ref}/imports/{import_id}/names")
+def download_names(study: CurrentStudy, import_id: RowId, database: Db, account: Login) -> Response:
+    """A POST, because it is logged."""
+    with database.read() as connection:
+        listing = original_names_csv(connection, study, import_id)
     with database.write() as connection:
-        imports.remove_import(connection, study, import_id, by=account.name)
-    return redirect(f"{study.path}/data")
+        log_change(connection, study.id, account.name, f"Original names in import {import_id} downloaded")
+    return Response(listing, headers=attachment(f"{study.name}-import-{import_id}-names.csv"), media_type="text/csv")
 
 
-def posted_trials(form: FormData, known_hashes: set[str], report: Report) -> imports.Upload | None:
-    """None if every file has been imported before."""
-    chosen = [imports.File(file.file.read(), file_name(file)) for file in posted_files(form, "trials")]
-    if not chosen:
+@contextmanager
+def posted_trials(form: FormData) -> Iterator[tuple[list[imports.File], ColumnMapping | None]]:
+    """If the block finds that the files need a mapping, the refusal gets the controls for one."""
+    files = [imports.File(file.file.read(), file_name(file)) for file in posted_files(form, "trials")]
+    if not files:
         raise RefusedError("Choose one or more trial files.")
-    if not (files := imports.unseen(chosen, known_hashes)):
-        return None
-    mapping = _mapping(form)
     try:
-        upload = imports.read_upload(files, mapping, report)
-    except RefusedError as error:
-        columns = None
-        with suppress(RefusedError):
-            columns = None if mapping else file_columns(*chosen[0])
-        if not columns:
-            raise
-        html = templates.get_template("uploads/mapping.html").render(columns=columns, file=chosen[0].name)
+        yield files, _mapping(form)
+    except NeedsMappingError as error:
+        html = templates.get_template("uploads/mapping.html").render(columns=error.columns, file=error.file_name)
         raise NeedsMoreError(str(error), html) from None
-    if len(files) < len(chosen):
-        upload.notes.append(f"{len(chosen) - len(files)} of the {len(chosen)} files had been given before.")
-    return upload
 
 
 def _mapping(form: FormData) -> ColumnMapping | None:

@@ -11,27 +11,34 @@ import polars as pl
 import sqlalchemy as sa
 
 from app.analysis.trial_files import ColumnMapping, read_trial_files
-from app.analysis.trials import HUMANS, NO_CONDITION, SIMULATED, in_order
+from app.analysis.trials import HUMANS, NO_CONDITION, OUTCOME_EXCLUSIONS, SIMULATED, in_order
+from app.database.bulk import write_in_slices
 from app.database.connection import Database
+from app.database.observers import IS_WHOLE, add_observers, add_trials, let_count, remove_observers
 from app.database.tables import observers, trials
-from app.errors import ConflictError, NotFoundError
+from app.errors import ConflictError
+from app.processes.progress import Report
 from app.runs.plan import RESERVED_LABELS
 from app.studies.changes import log_change
 from app.studies.stimuli import own_images
 from app.studies.study import Study
-from app.uploads.image_sets import Report
+from app.uploads.import_records import remove_import
 from app.uploads.layouts import some
 from app.uploads.tables import imported_observers, imports
+from app.uploads.withdrawn import without_withdrawn
 from ml.errors import RefusedError
 
 MAX_UPLOAD_BYTES = 200_000_000
 MAX_OBSERVERS = 5000
-CHUNK_ROWS = 10_000
 
 # Any other name for a person may be a recruiter's id or a real name.
 _ANONYMOUS = re.compile(r"(subject|subj|sub|participant|pp|p|s)?[-_ ]?\d{1,3}", re.IGNORECASE)
 _SAME_TRIAL = ("phase", "stimulus", "category", "condition", "response")
 _STORED = (*_SAME_TRIAL, "position", "block", "stimulus_set", "test_set", "expected", "correct", "rt_ms")
+_OVERTAKEN = "Another import or a removal changed this study in the meantime. Nothing was added; try again."
+
+# A row for `observers`, and that observer's trials.
+NewObserver = tuple[dict[str, Any], pl.DataFrame]
 
 
 class File(NamedTuple):
@@ -52,11 +59,6 @@ def unseen(files: Sequence[File], known: set[str]) -> dict[str, File]:
     return {key: file for key, file in by_hash.items() if key not in known}
 
 
-def imported_hashes(database: Database, study: Study) -> set[str]:
-    with database.read() as connection:
-        return set().union(*connection.scalars(sa.select(imports.c.files).where(imports.c.study_id == study.id)))
-
-
 def read_upload(files: dict[str, File], mapping: ColumnMapping | None, report: Report) -> Upload:
     def each() -> Iterator[File]:
         for number, file in enumerate(files.values()):
@@ -75,33 +77,53 @@ def read_upload(files: dict[str, File], mapping: ColumnMapping | None, report: R
 
 
 def import_trials(database: Database, study: Study, upload: Upload, *, by: str, report: Report) -> int:
-    """Add the observers that the study does not have yet, and return how many those are."""
+    """Add the observers that the study does not have yet, and return how many those are. All of them count, or none."""
     notes = list(upload.notes)
-    found = _in_terms_of(database, study, upload.trials, notes).partition_by("observer")
     with database.read() as connection:
-        new = [own for own in found if not _is_stored(connection, study, own)]
+        found = without_withdrawn(connection, upload.trials, notes)
+    if found.is_empty():
+        raise RefusedError("These are all trials of people who withdrew, or whose data were deleted.")
+    by_observer = _in_terms_of(database, study, found, notes).partition_by("observer")
+    for import_id in _earlier_attempts(database, study, upload):
+        remove_import(database, study, import_id, by=by, report=report)
+    new: list[pl.DataFrame] = []
+    groups: dict[str, str] = {}
+    with database.read() as connection:
+        for done, own in enumerate(by_observer):
+            report("Checking observers", done, len(by_observer))
+            if (stored := _stored_copy(connection, study, own)) is None:
+                new.append(own)
+            elif stored.kind == "network" and stored.source != "trained":
+                # Its further seeds join it.
+                groups[own["group"][0]] = stored.group
         rows = connection.execute(
             sa.select(observers.c.name, observers.c.group).where(observers.c.study_id == study.id)
         )
         taken = {*RESERVED_LABELS, *chain.from_iterable(rows)}
     if not new:
         return 0
-    if len(new) < len(found):
-        notes.append(f"{len(found) - len(new):,} of the {len(found):,} observers were already here.")
-    planned = list(_observer_rows(study, new, taken, notes))
-    import_id = None
-    try:
-        # One transaction an observer, so that participants are not held up. Importing again finishes a broken import.
-        for number, (own, observer) in enumerate(zip(new, planned, strict=True)):
-            report("Storing observers", number, len(new))
-            with database.write() as connection:
-                import_id = import_id or _begin(connection, study, notes, by)
-                _store(connection, import_id, observer, own)
-    except sa.exc.IntegrityError:
-        raise ConflictError("Another import changed this study in the meantime. Try again.") from None
+    if len(new) < len(by_observer):
+        notes.append(f"{len(by_observer) - len(new):,} of the {len(by_observer):,} observers were already here.")
+    planned = list(zip(_observer_rows(study, new, taken, groups, notes), new, strict=True))
     with database.write() as connection:
-        connection.execute(imports.update().where(imports.c.id == import_id).values(files=upload.files))
+        row = imports.insert().values(study_id=study.id, files=upload.files, notes=notes, by=by)
+        import_id = connection.execute(row.returning(imports.c.id)).scalar_one()
+    _store(database, study, import_id, planned, by, report)
     return len(new)
+
+
+def _earlier_attempts(database: Database, study: Study, upload: Upload) -> list[int]:
+    """Find imports that were cut short, and that have one of these files or observers."""
+    names = set(upload.trials["observer"].unique())
+    with database.read() as connection:
+        unfinished = connection.execute(imports.select().where(imports.c.study_id == study.id, ~imports.c.is_whole))
+        theirs = sa.select(imported_observers.c.name_in_file)
+        return [
+            each.id
+            for each in unfinished.all()
+            if each.files.keys() & upload.files.keys()
+            or names & set(connection.scalars(theirs.where(imported_observers.c.import_id == each.id)))
+        ]
 
 
 def _in_terms_of(database: Database, study: Study, found: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
@@ -136,37 +158,36 @@ def _in_terms_of(database: Database, study: Study, found: pl.DataFrame, notes: l
     return found
 
 
-def _is_stored(connection: sa.Connection, study: Study, own: pl.DataFrame) -> bool:
-    """Whether an observer of that name has these trials, in any order, or begins with them."""
+def _stored_copy(connection: sa.Connection, study: Study, own: pl.DataFrame) -> sa.Row[Any] | None:
+    """Find the observer of that name that has these trials, in any order, or begins with them."""
     name = own["observer"][0]
     namesakes = (
-        sa.select(observers.c.id)
+        sa.select(observers)
         .outerjoin(imported_observers)
         .where(
             observers.c.study_id == study.id, (observers.c.name == name) | (imported_observers.c.name_in_file == name)
         )
     )
-    for observer_id in connection.scalars(namesakes).all():
-        query = sa.select(*(trials.c[field] for field in _SAME_TRIAL)).where(trials.c.observer_id == observer_id)
+    for namesake in connection.execute(namesakes.where(IS_WHOLE)).all():
+        query = sa.select(*(trials.c[field] for field in _SAME_TRIAL)).where(trials.c.observer_id == namesake.id)
         old = [tuple(row) for row in connection.execute(query.order_by(trials.c.position))]
         new = own.select(_SAME_TRIAL).rows()
         if Counter(old[: len(new)]) == Counter(new):
-            return True
+            return namesake
         if old and old in (new[: len(old)], new[-len(old) :]):
             raise ConflictError(
                 f"{name} is already here with {len(old):,} of these {len(new):,} trials. Remove the earlier import "
                 "first, so that no trial counts twice."
             )
-    return False
+    return None
 
 
 def _observer_rows(
-    study: Study, new: list[pl.DataFrame], taken: set[str], notes: list[str]
+    study: Study, new: list[pl.DataFrame], taken: set[str], groups: dict[str, str], notes: list[str]
 ) -> Iterator[dict[str, Any]]:
     """No name or network's group is shared with one that is here, or that a participant or run could get later."""
     renamed = []
     pseudonyms = (f"imported-{number:03}" for number in count(1))
-    groups: dict[str, str] = {}
 
     def claim(names: Iterator[str]) -> str:
         name = next(name for name in names if name not in taken)
@@ -194,50 +215,53 @@ def _observer_rows(
             "group": group,
             "kind": first["kind"],
             "source": "simulated" if is_simulated else "imported",
-            "exclusion": "excluded in the imported file" if own["excluded"].any() else None,
+            "exclusion": _exclusion(own),
         }
     if renamed:
         notes.append(f"Kept apart from observers of the same name, whose trials differ: {some(renamed)}.")
 
 
-def _begin(connection: sa.Connection, study: Study, notes: list[str], by: str) -> int:
-    row = imports.insert().values(study_id=study.id, files={}, notes=notes, by=by)
-    import_id: int = connection.execute(row.returning(imports.c.id)).scalar_one()
-    log_change(connection, study.id, by, f"Imported trials (import {import_id})")
-    return import_id
+def _exclusion(own: pl.DataFrame) -> str | None:
+    """An export of ours keeps the reasons that analysis goes by. Any other may be a sentence about a person."""
+    if not own["excluded"].any():
+        return None
+    reason = own["exclusion"].drop_nulls().first()
+    return str(reason) if reason in (*OUTCOME_EXCLUSIONS, "impossible") else "excluded in the imported file"
 
 
-def _store(connection: sa.Connection, import_id: int, observer: dict[str, Any], own: pl.DataFrame) -> None:
-    observer_id = connection.execute(observers.insert().values(observer).returning(observers.c.id)).scalar_one()
-    link = {"observer_id": observer_id, "import_id": import_id, "name_in_file": own["observer"][0]}
-    connection.execute(imported_observers.insert().values(link))
+def _store(
+    database: Database, study: Study, import_id: int, planned: list[NewObserver], by: str, report: Report
+) -> None:
+    observer_ids: list[int] = []
+
+    def add(connection: sa.Connection, piece: list[NewObserver]) -> None:
+        added = add_observers(connection, [row for row, _ in piece])
+        links = [
+            {"observer_id": observer_id, "import_id": import_id, "name_in_file": own["observer"][0]}
+            for observer_id, (_, own) in zip(added, piece, strict=True)
+        ]
+        connection.execute(imported_observers.insert(), links)
+        observer_ids.extend(added)
+
+    try:
+        write_in_slices(database, planned, add)
+        stored = dict(zip(observer_ids, planned, strict=True))
+        rows = chain.from_iterable(_trial_rows(study, observer_id, own) for observer_id, (_, own) in stored.items())
+        add_trials(database, rows, sum(len(own) for _, own in planned), report)
+        with database.write() as connection:
+            if let_count(connection, {key: row["exclusion"] for key, (row, _) in stored.items()}) < len(stored):
+                raise ConflictError(_OVERTAKEN)
+            connection.execute(imports.update().where(imports.c.id == import_id).values(is_whole=True))
+            log_change(connection, study.id, by, f"Imported trials (import {import_id})")
+    except (sa.exc.IntegrityError, ConflictError):
+        remove_observers(database, observer_ids)
+        with database.write() as connection:
+            connection.execute(imports.delete().where(imports.c.id == import_id))
+        raise ConflictError(_OVERTAKEN) from None
+
+
+def _trial_rows(study: Study, observer_id: int, own: pl.DataFrame) -> Iterator[dict[str, Any]]:
     if not own["position"].is_unique().all():
         # Each of a person's files, or each phase, may count from 1.
         own = own.with_columns(position=pl.int_range(1, pl.len() + 1))
-    rows = own.select(*_STORED, study_id=pl.lit(observer["study_id"]), observer_id=pl.lit(observer_id))
-    for chunk in rows.iter_slices(CHUNK_ROWS):
-        connection.execute(trials.insert(), chunk.to_dicts())
-
-
-def list_imports(connection: sa.Connection, study: Study) -> list[tuple[sa.Row[Any], list[sa.Row[Any]]]]:
-    """Each import with its observers, the latest first."""
-    found = connection.execute(imports.select().where(imports.c.study_id == study.id).order_by(imports.c.id.desc()))
-    trial_count = sa.select(sa.func.count()).where(trials.c.observer_id == observers.c.id).scalar_subquery()
-    people = sa.select(
-        observers.c.name, observers.c.kind, imported_observers.c.name_in_file, trial_count.label("trials")
-    )
-    people = people.join(imported_observers).order_by(observers.c.id)
-    return [
-        (each, list(connection.execute(people.where(imported_observers.c.import_id == each.id))))
-        for each in found.all()
-    ]
-
-
-def remove_import(connection: sa.Connection, study: Study, import_id: int, *, by: str) -> None:
-    own = sa.select(imported_observers.c.observer_id).where(imported_observers.c.import_id == import_id)
-    connection.execute(observers.delete().where(observers.c.study_id == study.id, observers.c.id.in_(own)))
-    if not connection.execute(
-        imports.delete().where(imports.c.study_id == study.id, imports.c.id == import_id)
-    ).rowcount:
-        raise NotFoundError("There is no such import.")
-    log_change(connection, study.id, by, f"Removed import {import_id}")
+    return own.select(*_STORED, study_id=pl.lit(study.id), observer_id=pl.lit(observer_id)).iter_rows(named=True)

@@ -11,11 +11,12 @@ import polars as pl
 
 from app.analysis.trials import in_order
 from app.database.connection import Database
+from app.processes.progress import Report
 from app.studies.definition import NO_IMAGES, OWN_IMAGES, Definition, Stimuli, from_fields
 from app.studies.stimuli import prepare, tested_conditions
-from app.uploads.bundles import Bundle, folder_bundle, zip_bundle
+from app.uploads.bundles import folder_bundle, zip_bundle
 from app.uploads.decoding import Fitting
-from app.uploads.image_sets import ImageSet, Report, read_image_set, store_image_set
+from app.uploads.image_sets import ImageSet, read_image_set, store_image_set
 from ml.errors import RefusedError
 
 BLOCK_TRIALS = 40
@@ -47,13 +48,6 @@ def stored_with(database: Database, definition: Definition, image_set: ImageSet,
     definition = prepare(definition, image_set).definition
     store_image_set(database, image_set, report)
     return definition
-
-
-def with_new_images(database: Database, definition: Definition, bundle: Bundle, report: Report) -> Definition:
-    if definition.stimuli.set != OWN_IMAGES:
-        raise RefusedError(f'stimuli.set: For a study of your own images, this should be "{OWN_IMAGES}"')
-    with read_image_set(bundle, fitting_of(definition.stimuli), report) as image_set:
-        return stored_with(database, definition, image_set, report)
 
 
 def starting_fields(image_set: ImageSet) -> dict[str, Any]:

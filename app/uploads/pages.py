@@ -1,25 +1,27 @@
 """The page that adds studies, and the routes of its siblings."""
 
+import io
 from itertools import chain, count
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
 from starlette.datastructures import FormData
 
 from app.database.connection import Database
-from app.exports.zips import zip_chunks
+from app.exports.zips import write_zip
+from app.processes.progress import Report
 from app.studies import definition as definitions
 from app.studies.changes import save_study
 from app.studies.definition import OWN_IMAGES, Definition, builtin, builtin_files, from_fields, from_toml
 from app.studies.study import latest_studies
-from app.uploads import edit_pages, import_pages, imports, new_studies
+from app.uploads import edit_pages, image_uploads, import_pages, imports, new_studies, trial_uploads
 from app.uploads.bundles import MAX_ZIP_BYTES
 from app.uploads.decoding import Fitting
 from app.uploads.example import example_files
-from app.uploads.image_sets import MAX_IMAGES, Report, read_image_set
-from app.uploads.posted import posted_files, posted_text, posted_zip, with_progress
+from app.uploads.image_sets import MAX_IMAGES
+from app.uploads.posted import posted_files, posted_text, posted_zip
 from app.web.dependencies import Db, Login, PostedForm
 from app.web.pages import attachment, redirect, render
+from app.web.progress import with_progress
 from ml.errors import RefusedError
 
 router = APIRouter()
@@ -40,8 +42,9 @@ def new_study(request: Request) -> Response:
 
 @router.get("/studies/new/example.zip")
 def example_zip() -> Response:
-    members = ((path, [png]) for path, png in example_files())
-    return StreamingResponse(zip_chunks(members), media_type="application/zip", headers=attachment("example.zip"))
+    zipped = io.BytesIO()
+    write_zip(zipped, ((path, [png]) for path, png in example_files()))
+    return Response(zipped.getvalue(), media_type="application/zip", headers=attachment("example.zip"))
 
 
 @router.post("/studies/new/builtin")
@@ -55,10 +58,9 @@ def from_builtin(database: Db, account: Login, form: PostedForm) -> Response:
 def from_images(request: Request, database: Db, account: Login, form: PostedForm) -> Response:
     def work(report: Report) -> str:
         fields = _heading(database, form) | {"stimuli": {"set": OWN_IMAGES} | edit_pages.posted_fitting(form)}
-        fitting = new_studies.fitting_of(from_fields(fields).stimuli)
-        with read_image_set(posted_zip(form), fitting, report) as image_set:
-            definition = from_fields(fields | new_studies.starting_fields(image_set))
-            return _add(database, new_studies.stored_with(database, definition, image_set, report), account.name)
+        with posted_zip(form) as upload:
+            definition = image_uploads.definition_for_images(database, fields, upload, report=report)
+        return _add(database, definition, account.name)
 
     return with_progress(request, work)
 
@@ -72,7 +74,8 @@ def from_file(request: Request, database: Db, account: Login, form: PostedForm) 
         if _free_name(database, definition.name) != definition.name:
             raise RefusedError(f"name: There is already a study called {definition.name!r}. Edit it, or rename this.")
         if posted_files(form, "images"):
-            definition = new_studies.with_new_images(database, definition, posted_zip(form), report)
+            with posted_zip(form) as upload:
+                definition = image_uploads.with_images(database, definition, upload, report=report)
         return _add(database, definition, account.name)
 
     return with_progress(request, work)
@@ -81,11 +84,11 @@ def from_file(request: Request, database: Db, account: Login, form: PostedForm) 
 @router.post("/studies/new/trials", max_body_size=imports.MAX_UPLOAD_BYTES)
 def from_trials(request: Request, database: Db, account: Login, form: PostedForm) -> Response:
     def work(report: Report) -> str:
-        upload = import_pages.posted_trials(form, set(), report)
-        assert upload
-        definition = new_studies.study_of_trials(**_heading(database, form), trials=upload.trials)
-        study = save_study(database, definition, by=account.name, replace=False)
-        added = imports.import_trials(database, study, upload, by=account.name, report=report)
+        heading = _heading(database, form)
+        with import_pages.posted_trials(form) as (files, mapping):
+            study, added = trial_uploads.study_from_files(
+                database, heading["name"], heading["title"], files, mapping, by=account.name, report=report
+            )
         return f"{study.path}/data?imported={added}"
 
     return with_progress(request, work)

@@ -13,6 +13,8 @@ image_sets = sa.Table(
     sa.Column("training_condition", sa.Text, nullable=False),
     # What was left out or assumed on reading it.
     sa.Column("notes", sa.JSON, nullable=False),
+    # False until all its pictures are stored.
+    sa.Column("is_whole", sa.Boolean, nullable=False, default=False, server_default=sa.true()),
     sa.Column("created_at", Moment, nullable=False, default=now),
 )
 
@@ -28,6 +30,7 @@ pictures = sa.Table(
     sa.Column("hash", sa.Text, sa.ForeignKey("images.hash"), nullable=False, index=True),
     sa.Column("width_px", sa.Integer, nullable=False),
     sa.Column("height_px", sa.Integer, nullable=False),
+    sa.Index("ix_pictures_set_id_hash_condition", "set_id", "hash", "condition", unique=True),
 )
 
 # One upload of trial files.
@@ -39,6 +42,8 @@ imports = sa.Table(
     # Each file's SHA-256 and name.
     sa.Column("files", sa.JSON, nullable=False),
     sa.Column("notes", sa.JSON, nullable=False),
+    # False while it is being stored or removed, and if that was cut short. Its observers then do not count.
+    sa.Column("is_whole", sa.Boolean, nullable=False, default=False, server_default=sa.true()),
     sa.Column("by", sa.Text, nullable=False),
     sa.Column("created_at", Moment, nullable=False, default=now),
     sqlite_autoincrement=True,

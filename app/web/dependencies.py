@@ -63,6 +63,12 @@ async def require_login(request: Request, account: MaybeLogin) -> Account:
 Login = Annotated[Account, Depends(require_login)]
 
 
+async def require_full_access(account: Login) -> None:
+    """For pages that can hold a recruiter's id or a completion code."""
+    if account.read_only:
+        raise ForbiddenError("A read-only token opens the API, the results and the exports, but not this page.")
+
+
 def _study(ref: str, database: Db, _: Login) -> Study:
     with database.read() as connection:
         return find_study(connection, ref)

@@ -16,7 +16,7 @@ from ml.errors import RefusedError
 log = logging.getLogger("eyetoeye")
 
 
-def _answer(request: Request, status: int, message: str) -> Response:
+def failure_response(request: Request, status: int, message: str) -> Response:
     is_page = "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/v1/")
     if not is_page:
         return JSONResponse({"detail": message}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
@@ -30,17 +30,17 @@ def _answer(request: Request, status: int, message: str) -> Response:
 def handle_failures(app: FastAPI) -> None:
     @app.exception_handler(RefusedError)
     async def refused(request: Request, error: RefusedError) -> Response:
-        return _answer(request, getattr(error, "status", 422), str(error))
+        return failure_response(request, getattr(error, "status", 422), str(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         lines = (f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {each['msg']}" for each in error.errors()[:20])
-        return _answer(request, 422, "\n".join(lines))
+        return failure_response(request, 422, "\n".join(lines))
 
     @app.exception_handler(HTTPException)
     async def http(request: Request, error: HTTPException) -> Response:
         known = {404: "There is nothing at this address.", 413: "That is larger than this server accepts."}
-        response = _answer(request, error.status_code, known.get(error.status_code, error.detail))
+        response = failure_response(request, error.status_code, known.get(error.status_code, error.detail))
         response.headers.update(error.headers or {})
         return response
 
@@ -48,4 +48,4 @@ def handle_failures(app: FastAPI) -> None:
     @app.exception_handler(sa.exc.TimeoutError)
     async def unavailable(request: Request, error: Exception) -> Response:
         log.error("The database failed: %s", error)
-        return _answer(request, 503, "The database is not available. Nothing was changed; try again shortly.")
+        return failure_response(request, 503, "The database is not available. Nothing was changed; try again shortly.")

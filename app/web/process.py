@@ -1,19 +1,24 @@
-"""The server as a process: its socket, its local worker and the links that it prints."""
+"""The server's processes: the front, the dashboard behind it, and a local worker."""
 
 import gc
+import signal
 import socket
-from contextlib import nullcontext
+import threading
+from contextlib import ExitStack, closing
 
 import uvicorn
-from fastapi import FastAPI
-from uvicorn.supervisors import Multiprocess
+from starlette.types import ASGIApp
 
 from app.accounts.tokens import setup_path
 from app.database.connection import Database
+from app.processes.children import give_way, kept_running
+from app.processes.helpers import use_helpers
 from app.runs.process import local_worker
-from app.settings import Settings, load_settings
-from app.web.server import create_app
+from app.settings import Settings
+from app.web.front import front_app
 from ml.errors import RefusedError
+
+LOOPBACK = "127.0.0.1"
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -34,21 +39,32 @@ def run_server(
     links: dict[str, str],
     processes: int = 1,
 ) -> None:
-    # The access log is off because it would hold IP addresses and recruiters' ids.
-    config = uvicorn.Config(
-        _long_lived_app(settings, database) if processes == 1 else f"{__name__}:process_app",
-        factory=processes > 1,
-        workers=processes,
-        forwarded_allow_ips=settings.trusted_proxies,
-        # A process that is busy, or still importing, is not a hung one.
-        timeout_worker_healthcheck=60,
-        access_log=False,
-        log_level="warning",
-        server_header=False,
-        timeout_keep_alive=30,
-        timeout_graceful_shutdown=5,
-        ws="none",
-    )
+    """With one front process, it is this one. With several, this one only keeps them running."""
+    # The server may have been killed between a withdrawal and the end of an export.
+    database.empty_log()
+    with ExitStack() as children:
+        # Held open here, so that requests wait for a dashboard that is starting, or starting again.
+        inner = children.enter_context(closing(listen(LOOPBACK, 0)))
+        children.enter_context(kept_running(_serve_dashboard, settings, database, inner, needed_when_readable=inner))
+        if with_worker:
+            children.enter_context(local_worker())
+        front = (settings, database, listener, inner.getsockname()[1])
+        stopping = threading.Event()
+        # uvicorn raises the signal again once it has stopped. By default, that would end us before our children.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopping.set())
+        _print_links(settings, database, listener, links)
+        if processes == 1:
+            _serve_front(*front)
+            return
+        for _ in range(processes):
+            children.enter_context(kept_running(_serve_front, *front))
+        # With no timeout, the wait cannot be interrupted on Windows.
+        while not stopping.wait(1):
+            pass
+
+
+def _print_links(settings: Settings, database: Database, listener: socket.socket, links: dict[str, str]) -> None:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     base_url = (settings.public_url or f"http://{host}:{port}").rstrip("/")
@@ -57,21 +73,34 @@ def run_server(
     links = {**({"Create your account": setup} if setup else {}), "Dashboard": "/", **links}
     print(f"eyetoeye is running, with its data in {settings.data_dir}. Ctrl+C stops it.\n")
     print("\n".join(f"  {label:<21}{base_url}{path}" for label, path in links.items()), end="\n\n", flush=True)
-    with local_worker() if with_worker else nullcontext():
-        if processes == 1:
-            uvicorn.Server(config).run([listener])
-        else:
-            Multiprocess(config, [listener]).run()
 
 
-def process_app() -> FastAPI:
-    """For each of several web processes. Their parent has already migrated the database."""
-    settings = load_settings()
-    return _long_lived_app(settings, Database(settings.sqlalchemy_url))
+def _serve_front(settings: Settings, database: Database, listener: socket.socket, dashboard_port: int) -> None:
+    _serve(front_app(settings, database, dashboard_port), listener, trusted_proxies=settings.trusted_proxies)
 
 
-def _long_lived_app(settings: Settings, database: Database) -> FastAPI:
-    app = create_app(settings, database)
+def _serve_dashboard(settings: Settings, database: Database, listener: socket.socket) -> None:
+    give_way(5)
+    # Imported here, so that the front process loads none of it.
+    from app.web.server import create_app
+
+    use_helpers(settings.request_memory_mb)
+    _serve(create_app(settings, database), listener, trusted_proxies=LOOPBACK)
+
+
+def _serve(app: ASGIApp, listener: socket.socket, *, trusted_proxies: str) -> None:
     # Every request waits while the collector walks the libraries' objects, which are never garbage.
     gc.freeze()
-    return app
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        forwarded_allow_ips=trusted_proxies,
+        # It would hold IP addresses and recruiters' ids.
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        timeout_keep_alive=30,
+        timeout_graceful_shutdown=5,
+        ws="none",
+    )
+    uvicorn.Server(config).run([listener])

@@ -1,13 +1,12 @@
 import io
+import itertools
 import json
 import re
 import zipfile
 from dataclasses import asdict
 
 import polars as pl
-import pytest
 
-from app.errors import ConflictError
 from app.exports import archive
 from app.runs.plan import plan_from
 from app.runs.tables import runs
@@ -110,22 +109,13 @@ def test_an_archive_gives_the_same_study_again(dashboard, database):
     assert seen("again") == seen("pets")
 
 
-@pytest.mark.parametrize("arrivals", [1, archive.ATTEMPTS])
-def test_estimates_are_of_the_archives_own_trials(database, study, monkeypatch, arrivals):
-    estimates = archive.study_estimates
-    names = [f"p{number}" for number in range(arrivals)]
-
-    def as_someone_finishes(*args):
-        if names:
-            add_observer(database, study, names.pop(), PERSON)
-        return estimates(*args)
-
-    monkeypatch.setattr(archive, "study_estimates", as_someone_finishes)
-    if arrivals == archive.ATTEMPTS:
-        with pytest.raises(ConflictError, match="keep finishing"):
-            next(archive.archive_chunks(database, study))
-        return
-    with zipfile.ZipFile(io.BytesIO(b"".join(archive.archive_chunks(database, study)))) as opened:
-        assert b",p0," in opened.read("data/study-polygons_data.csv") and b",p0," in opened.read(
-            "results/estimates.csv"
-        )
+def test_estimates_are_of_the_archives_own_trials_although_people_keep_finishing(database, study, tmp_path):
+    add_observer(database, study, "early", PERSON)
+    numbers = itertools.count()
+    archive.write_archive(
+        database, study, tmp_path / "a.zip", lambda *_: add_observer(database, study, f"late{next(numbers)}", PERSON)
+    )
+    assert next(numbers) > 3
+    with zipfile.ZipFile(tmp_path / "a.zip") as opened:
+        for name in ("data/study-polygons_data.csv", "results/estimates.csv"):
+            assert b",early," in opened.read(name) and b",late" not in opened.read(name)

@@ -1,0 +1,177 @@
+"""Helper processes for heavy work. Each does one job at a time, so a job that crashes or grows too large fails alone.
+
+A function that draws a chart, decodes images or holds a study's trials is marked `@isolated`. In the dashboard's
+process, calling it sends its arguments to a helper and waits for the result. Anywhere else it is an ordinary function:
+a command, a worker or a helper already is a process that nobody else depends on.
+"""
+
+import logging
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+import psutil
+
+from app.errors import WorkFailedError
+from app.processes.children import start_child
+from app.processes.progress import Report
+from ml.errors import RefusedError
+
+log = logging.getLogger("eyetoeye")
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+MAX_BUSY_HELPERS = 4
+# A helper takes over a second to start, so a few are kept for the next job, unless the last one left them large.
+MAX_IDLE_HELPERS = 2
+MAX_IDLE_BYTES = 500_000_000
+WATCH_EVERY_S = 0.05
+
+
+class Job(NamedTuple):
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    reports: bool
+
+
+class Progress(NamedTuple):
+    stage: str
+    done: int
+    total: int
+
+
+class Outcome(NamedTuple):
+    result: Any = None
+    error: Exception | None = None
+
+
+class Helper:
+    """The parent's end of one helper process."""
+
+    def __init__(self) -> None:
+        self._pipe, their_end = Pipe()
+        self.process = start_child(_do_jobs, their_end)
+        their_end.close()
+
+    def memory_bytes(self) -> int:
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(self.process.pid).memory_info().rss
+        return 0
+
+    def do(self, job: Job, report: Report | None, memory_cap_mb: int) -> Outcome:
+        """Memory is watched from here because a limit inside the process would work on Linux alone."""
+        try:
+            self._pipe.send(job)
+            while self.memory_bytes() <= memory_cap_mb * 1_000_000:
+                if self._pipe.poll(WATCH_EVERY_S):
+                    message = self._pipe.recv()
+                    if isinstance(message, Outcome):
+                        return message
+                    if report:
+                        report(*message)
+        except (EOFError, OSError):
+            self.process.join()
+            log.error("A helper ended with code %s during %s.", self.process.exitcode, job.function.__name__)
+            raise WorkFailedError(
+                "The process that did this work ended unexpectedly. Participants were not affected."
+            ) from None
+        raise WorkFailedError(
+            f"This needs more than the {memory_cap_mb:,} MB of memory that one request may take, and was stopped. "
+            "Participants were not affected. Use the command line, or raise EYETOEYE_REQUEST_MEMORY_MB."
+        )
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self._pipe.close()
+
+
+class Helpers:
+    def __init__(self, memory_cap_mb: int) -> None:
+        self._memory_cap_mb = memory_cap_mb
+        self._turns = threading.Semaphore(MAX_BUSY_HELPERS)
+        self._idle: list[Helper] = []
+        self._idle_lock = threading.Lock()
+
+    def do(self, job: Job, report: Report | None) -> Any:
+        with self._turns:
+            helper = self._take()
+            try:
+                outcome = helper.do(job, report, self._memory_cap_mb)
+            except BaseException:
+                helper.end()
+                raise
+            self._put_back(helper)
+        if outcome.error:
+            raise outcome.error
+        return outcome.result
+
+    def _take(self) -> Helper:
+        with self._idle_lock:
+            while self._idle:
+                if (helper := self._idle.pop()).process.is_alive():
+                    return helper
+        return Helper()
+
+    def _put_back(self, helper: Helper) -> None:
+        with self._idle_lock:
+            if len(self._idle) < MAX_IDLE_HELPERS and helper.memory_bytes() < MAX_IDLE_BYTES:
+                self._idle.append(helper)
+                return
+        helper.end()
+
+
+# Child processes belong to a process, so this is not part of the application object.
+_helpers: Helpers | None = None
+
+
+def use_helpers(memory_cap_mb: int) -> None:
+    """From now on, this process sends calls of `@isolated` functions to helpers."""
+    global _helpers
+    _helpers = Helpers(memory_cap_mb)
+
+
+def isolated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """The function's arguments, result and refusals are pickled. A keyword argument `report` is called back here."""
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if _helpers is None:
+            return function(*args, **kwargs)
+        report: Any = kwargs.pop("report", None)
+        # Functions are pickled by name, and in the helper this name leads back to the branch above.
+        result: Result = _helpers.do(Job(call, args, kwargs, reports=report is not None), report)
+        return result
+
+    return call
+
+
+def _do_jobs(pipe: Connection) -> None:
+    # If the whole machine runs out of memory, Linux is to kill a helper and not the server.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+    def report(stage: str, done: int, total: int) -> None:
+        pipe.send(Progress(stage, done, total))
+
+    with suppress(EOFError):
+        while True:
+            pipe.send(_outcome(pipe.recv(), report))
+
+
+def _outcome(job: Job, report: Report) -> Outcome:
+    try:
+        return Outcome(job.function(*job.args, **job.kwargs, **{"report": report} if job.reports else {}))
+    except Exception as error:
+        if not isinstance(error, RefusedError):
+            # A traceback is not pickled, and the server's log needs it.
+            error.add_note(f"In a helper process:\n{traceback.format_exc()}")
+        return Outcome(error=error)

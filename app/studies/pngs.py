@@ -1,0 +1,17 @@
+"""Storing images, each under the hash of its pixels."""
+
+from collections.abc import Callable, Iterable
+
+from app.database.bulk import write_in_slices
+from app.database.connection import Database, insert_new
+from app.studies.tables import images
+
+
+def store_pngs(
+    database: Database, pngs: Iterable[tuple[str, bytes]], on_done: Callable[[int], None] = lambda done: None
+) -> None:
+    """Those that are already there are skipped."""
+    rows = ({"hash": image_hash, "png": png} for image_hash, png in pngs)
+    write_in_slices(
+        database, rows, lambda connection, piece: connection.execute(insert_new(connection, images), piece), on_done
+    )

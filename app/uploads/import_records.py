@@ -1,0 +1,66 @@
+"""The imports that a study has: listing them, and removing one."""
+
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from app.database.connection import Database
+from app.database.observers import remove_observers, start_removing
+from app.database.tables import observers, trials
+from app.errors import NotFoundError
+from app.exports.formats import as_csv
+from app.processes.progress import Report, unreported
+from app.studies.changes import log_change
+from app.studies.study import Study
+from app.uploads.tables import imported_observers, imports
+
+
+def imported_hashes(database: Database, study: Study) -> set[str]:
+    files = sa.select(imports.c.files).where(imports.c.study_id == study.id, imports.c.is_whole)
+    with database.read() as connection:
+        return set().union(*connection.scalars(files))
+
+
+def list_imports(connection: sa.Connection, study: Study) -> list[tuple[sa.Row[Any], list[sa.Row[Any]]]]:
+    """Each import with its observers, the latest first."""
+    found = connection.execute(imports.select().where(imports.c.study_id == study.id).order_by(imports.c.id.desc()))
+    trial_count = sa.select(sa.func.count()).where(trials.c.observer_id == observers.c.id).scalar_subquery()
+    people = sa.select(observers.c.name, observers.c.kind, trial_count.label("trials"))
+    people = people.join(imported_observers).order_by(observers.c.id)
+    return [
+        (each, list(connection.execute(people.where(imported_observers.c.import_id == each.id))))
+        for each in found.all()
+    ]
+
+
+def original_names_csv(connection: sa.Connection, study: Study, import_id: int) -> bytes:
+    """What the files, and the observers in them, were called. Either may be a recruiter's id."""
+    files = _find(connection, study, import_id).files
+    names = sa.select(observers.c.name, imported_observers.c.name_in_file).join(imported_observers)
+    names = names.where(imported_observers.c.import_id == import_id).order_by(observers.c.id)
+    rows = [("observer", *row) for row in connection.execute(names)] + [("file", None, name) for name in files.values()]
+    columns = dict.fromkeys(["kind", "name", "original_name"], pl.String)
+    return b"".join(as_csv([pl.DataFrame(rows, columns, orient="row")]))
+
+
+def remove_import(database: Database, study: Study, import_id: int, *, by: str, report: Report = unreported) -> None:
+    """Its observers stop counting at once. If this is cut short, the import is listed as unfinished."""
+    own = sa.select(imported_observers.c.observer_id).where(imported_observers.c.import_id == import_id)
+    with database.write() as connection:
+        _find(connection, study, import_id)
+        connection.execute(imports.update().where(imports.c.id == import_id).values(is_whole=False))
+        observer_ids = start_removing(connection, observers.c.id.in_(own))
+    remove_observers(database, observer_ids, report)
+    with database.write() as connection:
+        if connection.execute(imports.delete().where(imports.c.id == import_id)).rowcount:
+            log_change(connection, study.id, by, f"Removed import {import_id}")
+
+
+def _find(connection: sa.Connection, study: Study, import_id: int) -> sa.Row[Any]:
+    found = connection.execute(
+        imports.select().where(imports.c.study_id == study.id, imports.c.id == import_id)
+    ).first()
+    if found is None:
+        raise NotFoundError("There is no such import.")
+    return found

@@ -1,0 +1,63 @@
+"""The front process, which owns the public port. It serves participants, and hands all else to the dashboard's process.
+
+Python runs one thread at a time, so even a page that is merely slow to render would hold up every acknowledgement.
+"""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.middleware.gzip import GZipMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.database.connection import Database
+from app.database.group_commit import GroupCommit
+from app.participants import routes as participant_routes
+from app.participants import trial_routes
+from app.participants.intake import take_deliveries
+from app.settings import Settings
+from app.web import health
+from app.web.failures import handle_failures
+from app.web.forwarding import forward
+from app.web.guard import Guard
+from app.web.static import static_file
+
+# Routes that take uploads raise this for themselves.
+MAX_BODY_BYTES = 1_000_000
+OWN_PATHS = ("/p/", "/s/", "/static/", "/healthz")
+
+
+def participants_app(settings: Settings, database: Database) -> FastAPI:
+    """All that a participant's browser asks for. None of it needs a login."""
+    app = FastAPI(
+        title="eyetoeye",
+        version=version("eyetoeye"),
+        summary="Studies, observers, trials, runs and estimates.",
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+    )
+    app.state.settings = settings
+    app.state.database = database
+    app.state.intake = GroupCommit(database, take_deliveries)
+    app.state.health = health.Health(database, app.state.intake)
+    app.add_middleware(GZipMiddleware, compresslevel=3)
+    app.add_middleware(Guard)
+    handle_failures(app)
+
+    # Routes are tried in order, and the first ones take the most requests.
+    app.add_route("/static/{name:path}", static_file, include_in_schema=False)
+    for routes in (trial_routes, participant_routes, health):
+        app.include_router(routes.router, include_in_schema=False)
+    return app
+
+
+def front_app(settings: Settings, database: Database, dashboard_port: int) -> ASGIApp:
+    own = participants_app(settings, database)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and not scope["path"].startswith(OWN_PATHS):
+            await forward(dashboard_port, scope, receive, send)
+        else:
+            await own(scope, receive, send)
+
+    return app
