@@ -112,7 +112,6 @@ def add_networks(site: Site, study: Study) -> str:
                 run, guess = find_run(connection, run_id), random.Random(run_id)
                 test = [each for each in stored_stimuli(connection, study.id) if each.phase == "test"]
                 answers = [trial(each, guess.choice([each.expected, *study.categories])) for each in test]
-                store_observations(connection, study, run, [Observation(f"{run.label} seed {run.seed}", answers)])
                 ended = {
                     "status": "done",
                     "started_at": now(),
@@ -120,6 +119,7 @@ def add_networks(site: Site, study: Study) -> str:
                     "record": RECORD,
                 }
                 connection.execute(runs.update().where(runs.c.id == run_id).values(ended))
+            store_observations(site.database, study, run, [Observation(f"{run.label} seed {run.seed}", answers)])
     return test[0].hash
 
 

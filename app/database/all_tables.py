@@ -7,5 +7,6 @@ from app.database.schema import metadata
 for subject in ("accounts", "database", "participants", "runs", "studies", "uploads"):
     import_module(f"app.{subject}.tables")
 import_module("app.participants.payment_tables")
+import_module("app.participants.intake_tables")
 
 __all__ = ["metadata"]

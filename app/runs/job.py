@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ from app.runs.forecast import Forecast
 from app.runs.observations import Observation, trained_observations
 from app.runs.plan import NetworkPlan, plan_from
 from app.runs.queue import Run
-from app.runs.storing import store_observations
+from app.runs.storing import discard_unfinished, store_observations
 from app.runs.tables import runs
 from app.runs.task import TakenAwayError, Task
 from app.settings import Settings
@@ -41,8 +42,10 @@ class Job(Task):
         """Only a finished run's weights are left on disk."""
         self._let_go()
         with self.database.read() as connection:
-            status = connection.scalar(sa.select(runs.c.status).where(runs.c.key == self.key))
-        self._clear(keep=WEIGHTS if status == "done" else None)
+            run = connection.execute(sa.select(runs.c.id, runs.c.status).where(runs.c.key == self.key)).first()
+        self._clear(keep=WEIGHTS if run and run.status == "done" else None)
+        if run and run.status in ("failed", "cancelled"):
+            discard_unfinished(self.database, run.id)
 
     def _clear(self, keep: str | None) -> None:
         if keep is None:
@@ -110,11 +113,12 @@ class Job(Task):
         self._should_stop()
 
     def _finish(self, run: Run, study: Study, observations: list[Observation], record: dict[str, Any]) -> None:
-        """The trials and the status go in one transaction, so no repeat can store them twice."""
         ended = {"status": "done", "finished_at": now(), "record": record}
         if self._training:
             ended["checks"] = [asdict(check) for check in self._training.checks]
-        with self.database.write() as connection:
-            if not connection.execute(self._mine.values(ended)).rowcount:
-                raise TakenAwayError
-            store_observations(connection, study, run, observations)
+        check_held, end_run = partial(self._update, {"worker_id": self.worker_id}), partial(self._update, ended)
+        store_observations(self.database, study, run, observations, check_held=check_held, end_run=end_run)
+
+    def _update(self, columns: dict[str, Any], connection: sa.Connection) -> None:
+        if not connection.execute(self._mine.values(columns)).rowcount:
+            raise TakenAwayError

@@ -6,9 +6,10 @@ import sqlalchemy as sa
 
 from app.database.connection import Database
 from app.database.observers import remove_observers, start_removing
+from app.database.schema import now
 from app.database.tables import observers
 from app.errors import ConflictError
-from app.participants.exclusions import apply_exclusions
+from app.participants.exclusions import refresh_exclusions
 from app.processes.helpers import isolated
 from app.runs.tables import runs
 from app.studies.definition import NO_IMAGES, Definition
@@ -70,8 +71,8 @@ def save_study(
         values = {"definition": definition.model_dump_json(), "variant": variant}
         connection.execute(studies.update().where(studies.c.id == old.id).values(values))
         study = _log_all(connection, study_by_id(connection, old.id), by, changes)
-        apply_exclusions(connection, study)
     remove_observers(database, outdated)
+    refresh_exclusions(database, study.id)
     return study
 
 
@@ -98,7 +99,10 @@ def set_status(connection: sa.Connection, study: Study, status: Status, *, by: s
         raise ConflictError(f"Version {study.version} has been replaced by a later one, and stays closed.")
     if not study.has_stimuli and status in ("preview", "open"):
         raise ConflictError("This study holds imported trials, and has no images to show to participants.")
-    connection.execute(studies.update().where(studies.c.id == study.id).values(status=status))
+    own = studies.update().where(studies.c.id == study.id)
+    connection.execute(own.values(status=status))
+    if status == "open":
+        connection.execute(own.where(studies.c.opened_at.is_(None)).values(opened_at=now()))
     log_change(connection, study.id, by, f"Status: {study.status} → {status}")
 
 

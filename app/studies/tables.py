@@ -14,6 +14,8 @@ studies = sa.Table(
     sa.Column("definition", sa.Text, nullable=False),
     sa.Column("variant", sa.Text, nullable=False),
     sa.Column("created_at", Moment, nullable=False, default=now),
+    # When it was first opened. From then on its codes can be worth money.
+    sa.Column("opened_at", Moment),
     sa.UniqueConstraint("name", "version"),
     sqlite_autoincrement=True,
 )

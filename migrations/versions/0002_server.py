@@ -12,3 +12,8 @@ def upgrade() -> None:
     for table in ("imports", "image_sets"):
         op.add_column(table, sa.Column("is_whole", sa.Boolean(), nullable=False, server_default=sa.true()))
     op.create_index("ix_pictures_set_id_hash_condition", "pictures", ["set_id", "hash", "condition"], unique=True)
+    op.add_column("studies", sa.Column("opened_at", sa.DateTime(), nullable=True))
+    op.execute(
+        "UPDATE studies SET opened_at = (SELECT min(at) FROM study_changes "
+        "WHERE study_id = studies.id AND change LIKE 'Status: % open')"
+    )

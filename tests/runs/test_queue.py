@@ -45,8 +45,8 @@ def test_a_plan_stored_without_a_field_is_the_same_as_one_with_its_default(setti
     with database.write() as connection:
         connection.execute(runs.update().values(status="done", record={"training_images": 8}))
         both, shown = study_runs(connection, study.id), stored_stimuli(connection, study.id)[-100:]
-        for run in both:
-            store_observations(connection, study, run, [Observation(f"{run.id}", [trial(s, "1") for s in shown])])
+    for run in both:
+        store_observations(database, study, run, [Observation(f"{run.id}", [trial(s, "1") for s in shown])])
     assert [run.label for run in both] == [old.label] * 2
     (sweep,) = find_sweeps(database, study, both)
     assert sweep.accuracy[8].over == "seeds"
