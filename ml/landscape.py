@@ -23,6 +23,9 @@ def landscape(
     `restricted_counts` has the same images of the categories in `choices`, answered among those alone, as people do.
     """
     categories = network.categories
+    # Copies of one image would pass for a sample.
+    is_census = polygons.count("test", categories[0], CELL_NAMES[0, 0]) == 1
+    exemplars = 1 if is_census else exemplars
     columns = [categories.index(choice) for choice in choices]
     counts = np.zeros((len(categories), len(CELL_NAMES), len(categories)), int)
     restricted = np.zeros((len(categories), len(CELL_NAMES), len(choices)), int)
@@ -36,6 +39,7 @@ def landscape(
     return {
         "categories": list(categories),
         "choices": list(choices),
+        "is_census": is_census,
         "counts": counts.tolist(),
         "restricted_counts": restricted[columns].tolist(),
     }

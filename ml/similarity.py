@@ -28,25 +28,30 @@ def layer_similarity(
     """As JSON. `mean` is layers x kinds of pair: the upper bound, the lower bound, then each condition.
 
     The kinds share their basis images, so `covariance` (layers x kinds x kinds, over pairs) is what an interval for a
-    difference between them needs. It is null where the category is a single image. Only running sums are kept.
+    difference between them needs. It is null for a single image or pair. Only running sums are kept.
     """
     pairs = Pairs(stimuli, network.categories, category, conditions, pair_count)
     layers = find_layers(network)
-    mean = np.zeros((len(layers), 2 + len(conditions)))
-    squares = np.zeros((*mean.shape, mean.shape[1]))
+    # The other categories take turns, so the differences between them are no part of the lower bound's error.
+    turns = len(pairs.others) if pairs.count >= 2 * len(pairs.others) else 1
+    means, counts = np.zeros((turns, len(layers), 2 + len(conditions))), np.zeros(turns)
+    squares = np.zeros((*means.shape[1:], means.shape[2]))
     with network.evaluating():
-        for done in range(1, pairs.count + 1):
-            found = _cosines(network, layers, pairs.images(done - 1))
+        for number in range(pairs.count):
+            found, turn = _cosines(network, layers, pairs.images(number)), number % turns
             # Welford's update: plain sums of squares would cancel, as similarities are often all close to 1.
-            before = found - mean
-            mean += before / done
-            squares += before[:, :, None] * (found - mean)[:, None, :]
-            on_pairs(done, pairs.count)
+            counts[turn] += 1
+            before = found - means[turn]
+            means[turn] += before / counts[turn]
+            squares += before[:, :, None] * (found - means[turn])[:, None, :]
+            on_pairs(number + 1, pairs.count)
+    degrees_of_freedom = pairs.count - turns if pairs.vary else 0
     return {
         "layers": [layer.label for layer in layers],
         "pairs": pairs.count,
-        "mean": mean.tolist(),
-        "covariance": (squares / (pairs.count - 1)).tolist() if pairs.vary else None,
+        "mean": np.average(means, axis=0, weights=counts).tolist(),
+        "covariance": (squares / degrees_of_freedom).tolist() if degrees_of_freedom else None,
+        "degrees_of_freedom": degrees_of_freedom,
     }
 
 

@@ -7,13 +7,14 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import UploadFile
 
+from app.analysis.intervals import Interval
 from app.database.connection import Database
-from app.database.tables import observers, trials
 from app.errors import NotFoundError
 from app.runs import queue
-from app.runs.describe import progress_line
+from app.runs.describe import checked_on, progress_line
 from app.runs.heartbeats import live_workers
-from app.runs.plan import FORCED_CHOICE, plan_from
+from app.runs.plan import plan_from
+from app.runs.scores import run_scores
 from app.runs.tables import ACTIVE
 from app.runs.weight_files import MAX_WEIGHTS_BYTES, store_weights, weight_names
 from app.settings import Settings
@@ -50,6 +51,7 @@ def _runs_page(
         waiting=any(run.status in ACTIVE for run in runs),
         workers=workers,
         progress_line=progress_line,
+        checked_on=checked_on,
         weight_options=[(name, name) for name in weight_names(settings)],
         defaults=plan_from({}),
         typed=typed,
@@ -86,20 +88,8 @@ def upload_weights(settings: Config, study: CurrentStudy, form: PostedForm) -> R
 
 @router.get("/runs/{run_id}")
 def run_page(request: Request, database: Db, study: CurrentStudy, run_id: RowId) -> Response:
-    scores = (
-        sa.select(
-            trials.c.condition, trials.c.test_set, sa.func.sum(sa.cast(trials.c.correct, sa.Integer)), sa.func.count()
-        )
-        .join(observers)
-        .where(observers.c.run_id == run_id, trials.c.phase == "test")
-        .where(~observers.c.group.endswith(FORCED_CHOICE))
-        .group_by(trials.c.condition, trials.c.test_set)
-    )
     with database.read() as connection:
         run = _run_of(connection, study, run_id)
-        correct = {
-            (condition, test_set): (right, total) for condition, test_set, right, total in connection.execute(scores)
-        }
     return render(
         request,
         "dashboard/run.html",
@@ -108,8 +98,16 @@ def run_page(request: Request, database: Db, study: CurrentStudy, run_id: RowId)
         name=queue.run_name(run),
         active=run.status in ACTIVE,
         line=progress_line(run),
-        correct=correct,
+        checked_on=checked_on(run),
+        accuracies=_accuracies(database, study, run) if run.status == "done" else {},
     )
+
+
+def _accuracies(database: Database, study: Study, run: queue.Run) -> dict[str, list[Interval | None]]:
+    """Give each tested condition's accuracy on the images that people see, and with the run's further images too."""
+    scores = run_scores(database, study.id, run.id)
+    found = {condition: [each.accuracy(run.label, condition) for each in scores] for condition in study.conditions}
+    return {condition: both for condition, both in found.items() if any(both)}
 
 
 @router.post("/runs/{run_id}/cancel")

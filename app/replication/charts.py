@@ -6,6 +6,7 @@ from typing import Any
 
 import altair as alt
 
+from app.analysis.formatting import number
 from app.replication.figures import BOUNDS, GROUP_NAMES, LEVELS, Drawing
 from app.results.figures import Row
 from app.results.theme import FAINT, GAP_PX, INK, LINE, MUTED, NETWORKS, SERIES, distinct, fit_panels, themed
@@ -187,11 +188,16 @@ def _heat_maps(drawing: Drawing, width_px: int) -> Any:
     drawn = []
     for name in names:
         own = _where(rows, "panel", name)
-        index = own["values"][0].get("pattern_index")
-        subtitle = "no index" if index is None else f"index {index:+.2f}".replace("-", "−")
-        title = _title(name, panel_px + GAP_PX - 4, subtitle if drawing.shapes_path else "")
+        title = _title(name, panel_px + GAP_PX - 4, _losses(own["values"][0]))
         drawn.append(alt.layer(squares, dots, data=own).properties(title=title, width=panel_px, height=panel_px))
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX)
+
+
+def _losses(row: Row) -> str:
+    """Give a measured landscape's points lost in a step. A predicted one has none."""
+    if "rotation_loss" not in row:
+        return ""
+    return f"↓ {number('contrast', row['rotation_loss'])}   → {number('contrast', row['shear_loss'])}"
 
 
 def _confusions(drawing: Drawing, width_px: int) -> Any:

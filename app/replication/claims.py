@@ -1,45 +1,29 @@
-"""The paper's claims, each with the measurement that tests it and the range that it must be in."""
+"""The paper's claims, each with the measurements that test it and the ranges that they must be in."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from typing import Generic, TypeVar
 
 from app.analysis.intervals import Interval, weighted_sum
-from app.replication.evidence import Evidence, NotRunError
-from app.replication.landscapes import D1_LEVELS
+from app.replication.evidence import Evidence
+from app.replication.landscapes import D1_LEVELS, FALLS, STAYS_OR_RISES
 from app.replication.regimes import ROTATED_CELL, SHEARED_CELL
-from app.replication.similarity import UPPER
-from app.replication.verdicts import Finding, Range, judge
+from app.replication.similarity import LOWER, UPPER
+from app.replication.verdicts import Claim, Parts, Range, Requirement
 from ml.stimuli.polygons import UPRIGHT_CATEGORY
 
-Parts = Mapping[str, Interval | None]
-# What a paper's runs have measured.
-Measured = TypeVar("Measured")
-
-POSITIVE, NEGATIVE = Range(low=0), Range(high=0)
+# Each kind of measurement has one margin. An effect must exceed it and "no difference" must stay within it, so that no
+# result is both, and a true difference of 0 can refute an effect.
+ACCURACY_MARGIN = 0.05
+HIGHER_ACCURACY, SAME_ACCURACY = Range(low=ACCURACY_MARGIN), Range(-ACCURACY_MARGIN, ACCURACY_MARGIN)
+# 100 pairs resolve about ±0.02 in a dense layer, and ±0.07 in a deep convolution.
+SIMILARITY_MARGIN = 0.1
+HIGHER_SIMILARITY, SAME_SIMILARITY = Range(low=SIMILARITY_MARGIN), Range(-SIMILARITY_MARGIN, SIMILARITY_MARGIN)
 # The paper has 100%, which no interval can show.
 NEARLY_ALL = Range(low=0.9)
-# "No difference" needs a margin. 100 pairs resolve about ±0.02 in a dense layer, and ±0.07 in a deep convolution.
-SAME_SIMILARITY = Range(-0.1, 0.1)
 LAST_CATEGORY = "7"
 
-
-@dataclass(frozen=True)
-class Claim(Generic[Measured]):
-    figures: str
-    statement: str
-    rule: str
-    measure: Callable[[Measured], Parts]
-    claimed: Range
-    # How its numbers are written: as an "accuracy", a "contrast" in percentage points, or a plain "number".
-    metric: str = "number"
-
-    def finding(self, evidence: Measured) -> Finding:
-        try:
-            return judge(self.measure(evidence), self.claimed, self.metric)
-        except NotRunError:
-            return Finding("not run")
+COD_OVER_REL = {"cod": 1, "rel": -1}
+SHEAR_OVER_ROTATION = {SHEARED_CELL: 1, ROTATED_CELL: -1}
 
 
 def _called_basis(regime: str, evidence: Evidence) -> Parts:
@@ -47,8 +31,14 @@ def _called_basis(regime: str, evidence: Evidence) -> Parts:
     return {"Rel": rates["rel"], "Cod": rates["cod"]}
 
 
-def _rel_effect(regime: str, evidence: Evidence) -> dict[str, Interval]:
-    return evidence.similarity(regime).by_layer({"cod": 1, "rel": -1})
+def _in_every_layer(regime: str, weights: dict[str, int], evidence: Evidence) -> dict[str, Interval]:
+    return evidence.similarity(regime).by_layer(weights)
+
+
+def _in_dense_layers(regime: str, weights: dict[str, int], evidence: Evidence, title: str = "") -> dict[str, Interval]:
+    similarity = evidence.similarity(regime)
+    found = similarity.by_layer(weights)
+    return {title + layer: found[layer] for layer in similarity.hidden_dense_layers}
 
 
 def _below_upper_bound(evidence: Evidence) -> Parts:
@@ -60,23 +50,27 @@ def _below_upper_bound(evidence: Evidence) -> Parts:
     }
 
 
-def _deep_rel_effect(regime: str, evidence: Evidence) -> dict[str, Interval]:
-    effect = _rel_effect(regime, evidence)
-    return {layer: effect[layer] for layer in evidence.similarity(regime).hidden_dense_layers}
-
-
 def _shrinkage(evidence: Evidence) -> Parts:
-    first, second = _deep_rel_effect("teaching-1", evidence), _deep_rel_effect("teaching-2", evidence)
-    return {layer: weighted_sum([(1, first[layer]), (-1, second[layer])]) for layer in first}
+    first, second = (_in_dense_layers(regime, COD_OVER_REL, evidence) for regime in ("teaching-1", "teaching-2"))
+    return {f"Less set 2 in {layer}": weighted_sum([(1, first[layer]), (-1, second[layer])]) for layer in first}
 
 
-def _pattern(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
-    pattern = evidence.landscape(regime).pattern(categories)
-    return {"Index": pattern.index if pattern else None}
+def _falls(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
+    slopes = evidence.landscape(regime).slopes(categories)
+    return {"With rotation": slopes.rotation, "With shear": slopes.shear}
+
+
+def _fall_along_diagonals(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
+    return {"Along the diagonals": evidence.landscape(regime).slopes(categories).shear_at_equal_distance}
 
 
 def _attraction(regime: str, evidence: Evidence) -> Parts:
-    return {"Lead": evidence.landscape(regime).attraction(LAST_CATEGORY)}
+    leads = evidence.landscape(regime).attraction(LAST_CATEGORY)
+    return {f"over category {rival}": lead for rival, lead in leads.items()}
+
+
+def _upward_errors(evidence: Evidence) -> Parts:
+    return {"Share": evidence.landscape("upright").upward_errors()}
 
 
 def _shear_advantage(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
@@ -92,155 +86,148 @@ def _cost_of_rotating_the_others(evidence: Evidence) -> Parts:
     }
 
 
-def _naming_claim(regime: str, placed: str) -> Claim[Evidence]:
+def _names_the_basis(regime: str, placed: str) -> Claim[Evidence]:
     statement = f"Trained on {placed} line objects, a network calls both Rel and Cod their basis."
-    rule = "Each share, in a forced choice, is above 90%."
-    return Claim("2, 13", statement, rule, partial(_called_basis, regime), NEARLY_ALL, "accuracy")
+    required = Requirement(partial(_called_basis, regime), NEARLY_ALL, "accuracy")
+    return Claim("2, 13", statement, "Each share, in a forced choice, is above 90%.", [required])
 
 
-_SAME = "Similarity to Cod less that to Rel is within ±0.1 in every layer."
-_DEEP = "Similarity to Cod less that to Rel is above 0 in both hidden dense layers."
-_INDEX = "The pattern index is above 0."
-_SHEAR = "Accuracy under shear less that under rotation, over D1 and D2, is above 0 points."
-_LEAD = "More of the other categories' three largest rotations get its name than any other wrong name, in points."
+def _has_rel_effect(figures: str, statement: str, regime: str) -> Claim[Evidence]:
+    rule = "Similarity to Cod less that to Rel is above 0.1 in both hidden dense layers."
+    required = Requirement(partial(_in_dense_layers, regime, COD_OVER_REL), HIGHER_SIMILARITY)
+    return Claim(figures, statement, rule, [required])
+
+
+def _has_no_rel_effect(figures: str, statement: str, regime: str) -> Claim[Evidence]:
+    rule = "Similarity to Cod less that to Rel is within ±0.1 in every layer."
+    required = Requirement(partial(_in_every_layer, regime, COD_OVER_REL), SAME_SIMILARITY)
+    return Claim(figures, statement, rule, [required])
+
+
+def _follows_distance(figures: str, statement: str, regime: str, categories: Sequence[str] = ()) -> Claim[Evidence]:
+    rule = (
+        "It falls by more than 1.5 points a step with rotation and with shear, and by less than that along the "
+        "diagonals, where shear grows and distance does not."
+    )
+    falls = Requirement(partial(_falls, regime, categories), FALLS, "contrast")
+    not_by_shear = Requirement(partial(_fall_along_diagonals, regime, categories), STAYS_OR_RISES, "contrast")
+    return Claim(figures, statement, rule, [falls, not_by_shear])
+
+
+def _draws_errors(figures: str, statement: str, regime: str) -> Claim[Evidence]:
+    rule = "Of the three largest rotations, the share wrongly called 7 leads each other name's by more than 5 points."
+    return Claim(figures, statement, rule, [Requirement(partial(_attraction, regime), HIGHER_ACCURACY, "contrast")])
+
+
+def _rotation_costs_more(figures: str, statement: str, regime: str, categories: Sequence[str] = ()) -> Claim[Evidence]:
+    rule = "Accuracy under shear less that under rotation, over D1 and D2, is above 5 points."
+    required = Requirement(partial(_shear_advantage, regime, categories), HIGHER_ACCURACY, "contrast")
+    return Claim(figures, statement, rule, [required])
+
 
 NETWORK_CLAIMS = {
     "Line objects": (
-        _naming_claim("fixed", "fixed"),
-        _naming_claim("translated", "translated"),
-        _naming_claim("transformed", "translated, scaled and rotated"),
-        Claim("3, 14", "No layer tells Rel from Cod.", _SAME, partial(_rel_effect, "transformed"), SAME_SIMILARITY),
+        _names_the_basis("fixed", "fixed"),
+        _names_the_basis("translated", "translated"),
+        _names_the_basis("transformed", "translated, scaled and rotated"),
+        _has_no_rel_effect("3, 14", "No layer tells Rel from Cod.", "transformed"),
         Claim(
             "3, 14",
             "Rel and Cod both stay at the upper bound.",
-            "The upper bound less each is within ±0.1 in every layer.",
-            _below_upper_bound,
-            SAME_SIMILARITY,
+            "The upper bound less each is within ±0.1 in every layer, and in both hidden dense layers the two bounds "
+            "are more than 0.2 apart.",
+            [
+                Requirement(_below_upper_bound, SAME_SIMILARITY),
+                # Between closer bounds, one value could be at both.
+                Requirement(
+                    partial(_in_dense_layers, "transformed", {UPPER: 1, LOWER: -1}, title="Between the bounds in "),
+                    Range(low=2 * SIMILARITY_MARGIN),
+                ),
+            ],
         ),
     ),
     "Teaching sets": (
-        Claim(
-            "5a, 15a",
-            "After set 1, deep layers find Rel less like the basis than Cod.",
-            _DEEP,
-            partial(_deep_rel_effect, "teaching-1"),
-            POSITIVE,
-        ),
-        Claim(
-            "5b, 15b",
-            "After set 2, the dense layers still do.",
-            _DEEP,
-            partial(_deep_rel_effect, "teaching-2"),
-            POSITIVE,
-        ),
+        _has_rel_effect("5a, 15a", "After set 1, deep layers find Rel less like the basis than Cod.", "teaching-1"),
+        _has_rel_effect("5b, 15b", "After set 2, the dense layers still do.", "teaching-2"),
         Claim(
             "5b, 15b",
             "The effect is smaller after set 2 than after set 1.",
-            "Set 1's difference less set 2's is above 0 in both hidden dense layers.",
-            _shrinkage,
-            POSITIVE,
+            "Set 1's difference, and that less set 2's, are above 0.1 in both hidden dense layers.",
+            [
+                Requirement(
+                    partial(_in_dense_layers, "teaching-1", COD_OVER_REL, title="Set 1 in "), HIGHER_SIMILARITY
+                ),
+                Requirement(_shrinkage, HIGHER_SIMILARITY),
+            ],
         ),
-        Claim("5c, 15c", "After set 3, it is gone.", _SAME, partial(_rel_effect, "teaching-3"), SAME_SIMILARITY),
+        _has_no_rel_effect("5c, 15c", "After set 3, no layer tells them apart.", "teaching-3"),
     ),
     "Upright polygons": (
-        Claim(
-            "7, 16",
-            "Accuracy follows the distance between images, not shear.",
-            _INDEX,
-            partial(_pattern, "upright", ()),
-            POSITIVE,
-        ),
-        Claim(
-            "7",
-            "Large rotations are mistaken for category 7.",
-            _LEAD,
-            partial(_attraction, "upright"),
-            POSITIVE,
-            "contrast",
-        ),
+        _follows_distance("7, 16", "Mean accuracy follows the distance between images, not shear.", "upright"),
+        _draws_errors("7", "Large rotations are mistaken for category 7.", "upright"),
         Claim(
             "7",
             "Errors go to later categories more than to earlier ones.",
-            "Their share of all errors is above 50%.",
-            lambda evidence: {"Share": evidence.landscape("upright").upward_errors()},
-            Range(low=0.5),
-            "accuracy",
+            "Their share of all errors is above 55%.",
+            [Requirement(_upward_errors, Range(low=0.5 + ACCURACY_MARGIN), "accuracy")],
         ),
         Claim(
             "8, 17",
             "Every layer finds a shear more like the basis than a rotation.",
-            "Similarity to the shear less that to the rotation is above 0 in every layer.",
-            lambda evidence: evidence.similarity("upright").by_layer({SHEARED_CELL: 1, ROTATED_CELL: -1}),
-            POSITIVE,
+            "Similarity to the shear less that to the rotation is above 0 in every layer, and above 0.1 in both "
+            "hidden dense layers.",
+            [
+                # The early layers find all images much alike, so only the sign is asked of them.
+                Requirement(partial(_in_every_layer, "upright", SHEAR_OVER_ROTATION), Range(low=0)),
+                Requirement(partial(_in_dense_layers, "upright", SHEAR_OVER_ROTATION), HIGHER_SIMILARITY),
+            ],
         ),
-        Claim(
-            "9, 18",
-            "Rotation costs a network more than shear does.",
-            _SHEAR,
-            partial(_shear_advantage, "upright", ()),
-            POSITIVE,
-            "contrast",
-        ),
+        _rotation_costs_more("9, 18", "Rotation costs a network more than shear does.", "upright"),
     ),
     "Rotation regimes": (
-        Claim(
-            "10, 19",
-            "After training on opposite rotations, rotation still costs more than shear.",
-            _SHEAR,
-            partial(_shear_advantage, "opposite", ()),
-            POSITIVE,
-            "contrast",
+        _rotation_costs_more(
+            "10, 19", "After training on opposite rotations, rotation still costs more than shear.", "opposite"
         ),
-        Claim(
-            "10",
-            "Large rotations are still mistaken for category 7.",
-            _LEAD,
-            partial(_attraction, "opposite"),
-            POSITIVE,
-            "contrast",
-        ),
-        Claim(
+        _draws_errors("10", "Large rotations are still mistaken for category 7.", "opposite"),
+        _follows_distance(
             "11a, 20a",
-            "With all other categories rotated in training, category 3 still follows image distance.",
-            _INDEX,
-            partial(_pattern, "all-but-one", [UPRIGHT_CATEGORY]),
-            POSITIVE,
+            "With all other categories rotated in training, category 3's accuracy still follows image distance.",
+            "all-but-one",
+            [UPRIGHT_CATEGORY],
         ),
-        Claim(
-            "11b, 20b",
-            "Rotation still costs category 3 more than shear does.",
-            _SHEAR,
-            partial(_shear_advantage, "all-but-one", [UPRIGHT_CATEGORY]),
-            POSITIVE,
-            "contrast",
+        _rotation_costs_more(
+            "11b, 20b", "Rotation still costs category 3 more than shear does.", "all-but-one", [UPRIGHT_CATEGORY]
         ),
         Claim(
             "11b",
             "It costs even more than after upright training.",
-            "Category 3's accuracy under rotation is higher after upright training, in points.",
-            _cost_of_rotating_the_others,
-            POSITIVE,
-            "contrast",
+            "Category 3's accuracy under rotation is more than 5 points higher after upright training.",
+            [Requirement(_cost_of_rotating_the_others, HIGHER_ACCURACY, "contrast")],
         ),
     ),
 }
+
+
+def _people_naming(evidence: Evidence) -> Parts:
+    return {"Difference": evidence.people("line-objects", {"cod": 1, "rel": -1})}
+
+
+def _people_rotation_advantage(evidence: Evidence) -> Parts:
+    return {"Difference": evidence.people("polygons", {"rot1": 0.5, "rot2": 0.5, "shear1": -0.5, "shear2": -0.5})}
+
 
 # These rest on the participants of the built-in studies, never on published or simulated ones.
 PEOPLE_CLAIMS: tuple[Claim[Evidence], ...] = (
     Claim(
         "1",
         "People call Cod its basis more often than Rel (Hummel and Stankiewicz; our study is an adaptation).",
-        "The share for Cod less that for Rel is above 0 points, in the study line-objects.",
-        lambda evidence: {"Difference": evidence.people_naming_cod_over_rel()},
-        POSITIVE,
-        "contrast",
+        "The share for Cod less that for Rel is above 5 points, in the study line-objects.",
+        [Requirement(_people_naming, HIGHER_ACCURACY, "contrast")],
     ),
     Claim(
         "9b",
         "Shear costs people more than rotation does.",
-        "Accuracy under shear less that under rotation is below 0 points, in the study polygons.",
-        lambda evidence: {"Difference": evidence.people_shear_advantage()},
-        NEGATIVE,
-        "contrast",
+        "Accuracy under rotation less that under shear is above 5 points, in the study polygons.",
+        [Requirement(_people_rotation_advantage, HIGHER_ACCURACY, "contrast")],
     ),
 )

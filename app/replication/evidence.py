@@ -10,14 +10,12 @@ from app.replication.attempts import Attempt
 from app.replication.landscapes import Landscape
 from app.replication.naming import Naming, naming_rates, people_contrast
 from app.replication.similarity import Similarity
+from app.replication.verdicts import NotRunError
+from app.runs.describe import checked_on
 from app.runs.evaluations import Evaluation
 from app.runs.plan import FORCED_CHOICE
 from app.runs.queue import Run
 from app.studies.study import Study, latest_studies
-
-
-class NotRunError(Exception):
-    """The measurement has not been made."""
 
 
 class Evidence:
@@ -42,7 +40,9 @@ class Evidence:
                 )
             if attempt.scale == "quick" and run.record["stop_reason"] != "converged":
                 accuracy = run.checks[-1]["validation_accuracy"]
-                notes.append(f"Did not converge in the regime {attempt.regime.key}: held-out accuracy {accuracy:.1%}.")
+                notes.append(
+                    f"Did not converge in the regime {attempt.regime.key}: {accuracy:.1%} right on {checked_on(run)}."
+                )
         return list(dict.fromkeys(notes))
 
     def trained(self, regime: str) -> tuple[Study, Run]:
@@ -64,22 +64,16 @@ class Evidence:
     def forced_choice(self, regime: str) -> dict[str, Interval]:
         return self.naming(regime)[self.trained(regime)[1].label + FORCED_CHOICE]
 
-    def people_naming_cod_over_rel(self) -> Interval:
-        return self._people("line-objects", {"cod": 1, "rel": -1})
-
-    def people_shear_advantage(self) -> Interval:
-        return self._people("polygons", {"shear1": 0.5, "shear2": 0.5, "rot1": -0.5, "rot2": -0.5})
-
     def people_study(self, name: str) -> Study | None:
         """The built-in study, which has the name of its stimulus set."""
         with self.database.read() as connection:
             return next((s for s in latest_studies(connection) if s.name == s.definition.stimuli.set == name), None)
 
-    def _people(self, name: str, weights: Weights) -> Interval:
-        study = self.people_study(name)
+    def people(self, study_name: str, weights: Weights) -> Interval:
+        """Give a contrast of how often the built-in study's participants named an image's category."""
+        study = self.people_study(study_name)
         found = people_contrast(self.database, study, weights) if study else None
-        # One person's images say nothing about people.
-        if found is None or found.over != "participants":
+        if found is None:
             raise NotRunError
         return found
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 
 from app.analysis.estimate import Estimate, defined
+from app.analysis.formatting import number, span
 from app.analysis.intervals import Interval
 from app.analysis.trials import HUMANS, SIMULATED
-from app.replication.landscapes import D1_LEVELS, MIN_BIASED_CELLS, PREDICTED, Landscape
+from app.replication.landscapes import D1_LEVELS, FALLS, MIN_BIASED_CELLS, PREDICTED, Landscape, Slopes
 from app.replication.naming import Naming
 from app.replication.similarity import LOWER, UPPER, Similarity
+from app.replication.verdicts import CENSUS
 from app.results.figures import Figure, Row
 from app.results.plan import PUBLISHED
 from app.results.results import Results
@@ -38,6 +40,10 @@ def _limits(interval: Interval | Estimate) -> Row:
     return {"value": interval.value, "low": low, "high": high, "n": interval.n, "over": interval.over or None}
 
 
+def _intervals_note(rows: Sequence[Row]) -> str:
+    return ", with 95% intervals as error bars" if any(row.get("low") is not None for row in rows) else ""
+
+
 def naming_figure(panels: Mapping[str, Naming], study: Study) -> Drawing:
     reference = study.definition.analysis.naming_reference
     rows: list[Row] = []
@@ -54,10 +60,10 @@ def naming_figure(panels: Mapping[str, Naming], study: Study) -> Drawing:
         ]
     rows.sort(key=lambda row: study.conditions.index(row["condition"]))
     caption = (
-        "The share of test images called the category that they were made from, with 95% intervals. A network says "
-        f"“none of these” when it is less confident than it is of {ACCEPTED_SHARE:.0%} of held-out basis images; its "
-        "forced choice is the same answers without that option. Fixed objects have no held-out images, so no threshold "
-        "and no intervals over images."
+        f"The share of test images called the category that they were made from{_intervals_note(rows)}. A network "
+        f"that is run here says “none of these” when it is less confident than it is of {ACCEPTED_SHARE:.0%} of the "
+        "basis images that were kept from it to set that threshold. Its forced choice is the same answers without "
+        "that option, and is all that there is of one that was trained with no images to hold out."
     )
     caption += f" Published data: {reference.credit.rstrip('.')}." if reference else ""
     return Drawing("naming", "Images called their basis", caption, rows, "naming")
@@ -77,7 +83,7 @@ def _vertices(category: str, row: int, column: int, distance: Distance) -> list[
     deformation = solve_cell(category, row, column, distance)
     cell = {"category": category, "row": row, "column": column, **deformation._asdict()}
     vertices = outline(category, deformation).tolist()
-    return [cell | {"vertex": number, "x": x, "y": y} for number, (x, y) in enumerate(vertices)]
+    return [cell | {"vertex": place, "x": x, "y": y} for place, (x, y) in enumerate(vertices)]
 
 
 def polygons_figure() -> Drawing:
@@ -104,8 +110,8 @@ def predicted_figure() -> Drawing:
     ]
     caption = (
         "Accuracy if it falls with the distance between images, as for a representation of coordinates, or with shear "
-        "alone, as for one of relations. A landscape's pattern index is its correlation with the first less that with "
-        "the second: above 0 it follows coordinates, and below 0 relations."
+        "alone, as for one of relations. In the first, a step of rotation costs as much as a step of shear, and "
+        "accuracy is level along each rising diagonal. In the second, rotation costs nothing."
     )
     return Drawing("predicted", "The two predicted patterns", caption, rows, "heat_maps")
 
@@ -117,42 +123,64 @@ def left_upright(study: Study) -> list[str]:
 
 
 def pattern_line(landscape: Landscape, upright: Sequence[str] = ()) -> str:
-    pattern = landscape.pattern(upright)
+    slopes = landscape.slopes(upright)
     subject = f"For category {upright[0]}, which was never rotated in training, accuracy" if upright else "Accuracy"
-    if pattern is None:
-        return f"{subject} is the same all over the grid, so it follows neither pattern."
-    index = pattern.index
-    distance = f"the distance between images (r = {pattern.coordinate:.2f})"
-    shear = f"shear (r = {pattern.relational:.2f})"
-    follows = f"{distance} about as much as {shear}"
-    if index.low > 0 or index.high < 0:
-        follows = f"{distance} more than {shear}" if index.low > 0 else f"{shear} more than {distance}"
-    line = f"{subject} follows {follows}: a pattern index of {index.value:+.2f} ({index.low:.2f} to {index.high:.2f})."
+    line = (
+        f"{subject} {_pattern(slopes)}. The points that it loses in a step are {_points(slopes.rotation)} for "
+        f"rotation and {_points(slopes.shear)} for shear."
+    )
     if landscape.flagged:
         line += f" Part of the accuracy of category {' and '.join(landscape.flagged)} is only a bias towards it."
-    return line.replace("-", "−")
+    return line
+
+
+def _pattern(slopes: Slopes) -> str:
+    """Name the pattern by the ranges that judge the paper's claim, and only where the intervals allow it."""
+    rotation, shear, along_diagonals = (_falls(slope) for slope in slopes)
+    if rotation and shear and along_diagonals is False:
+        return "follows the distance between images, not shear"
+    if shear and along_diagonals:
+        return "follows shear more than the distance between images"
+    if rotation and shear is False:
+        return "follows rotation, and not shear"
+    if rotation is False and shear is False:
+        return "falls with neither rotation nor shear"
+    return "has no pattern that these images can tell"
+
+
+def _falls(slope: Interval) -> bool | None:
+    """Return None where the interval leaves it open."""
+    return {"replicated": True, "not replicated": False}.get(FALLS.judge(slope))
+
+
+def _points(loss: Interval) -> str:
+    limits = "" if loss.over == CENSUS else f" ({span('contrast', loss.low, loss.high)})"
+    return number("contrast", loss.value) + limits
 
 
 def accuracy_figure(landscape: Landscape, study: Study) -> Drawing:
     rows = []
-    for number, category in enumerate(landscape.categories):
-        pattern, flagged = landscape.pattern([category]), category in landscape.flagged
+    for place, category in enumerate(landscape.categories):
+        slopes, flagged = landscape.slopes([category]), category in landscape.flagged
         shared = {
             "panel": f"Category {category}" + " (upright)" * (category in left_upright(study)) + " (biased)" * flagged,
             "category": category,
-            "pattern_index": pattern and pattern.index.value,
+            "rotation_loss": slopes.rotation.value,
+            "shear_loss": slopes.shear.value,
         }
         rows += [
             shared
             | {"row": row, "column": column, "value": hits / landscape.exemplars, "n": landscape.exemplars}
             | {"biased": bool(flagged and biased)}
             for (row, column), hits, biased in zip(
-                CELLS, landscape.hits[number].tolist(), landscape.biased_cells[number], strict=True
+                CELLS, landscape.hits[place].tolist(), landscape.biased_cells[place], strict=True
             )
         ]
+    images = "the one image" if landscape.exemplars == 1 else f"{landscape.exemplars:,} images"
     caption = (
-        f"Accuracy on {landscape.exemplars:,} placed images of each cell, choosing among {len(landscape.categories)} "
-        "categories. Shear grows to the right and rotation downwards. Point at a cell to see its shape. A category is "
+        f"Accuracy on {images} of each cell, choosing among {len(landscape.categories)} categories. Shear grows to "
+        "the right and rotation downwards, and each heading has the points lost in a step down (↓) and a step to the "
+        "right (→). Point at a cell to see its shape. A category is "
         f"marked biased if, in {MIN_BIASED_CELLS} cells or more (dotted), it is right at least half the time while at "
         "least half of the other categories' images get its name too."
     )
@@ -185,10 +213,12 @@ def deformation_figure(landscape: Landscape, label: str, people: Results, catego
                     rows.append({"observer": people.name(group), **point, **_limits(estimate)})
     tested = f"on category {', '.join(categories)} alone, " if categories else ""
     caption = (
-        f"Accuracy with 95% intervals. The network is tested {tested}choosing among the {len(landscape.choices)} "
+        f"Accuracy{_intervals_note(rows)}. The network is tested {tested}choosing among the {len(landscape.choices)} "
         "categories that people learn, and the dashed line is chance. The paper's Methods put D1 in the grid's fifth "
-        "cell and its figures in the fourth, so the network is shown at both, and people at the fifth."
+        "cell and its figures in the fourth, so the network is shown at both."
     )
+    if any(row["observer"] != label for row in rows):
+        caption += " People were tested at the fifth, on all of their categories."
     if reference := people.study.definition.analysis.reference:
         caption += f" Published data: {reference.credit.rstrip('.')}."
     if not people.is_current:
@@ -214,10 +244,11 @@ def similarity_figure(panels: Mapping[str, Similarity]) -> Drawing:
         for layer, interval in similarity.by_layer({kind: 1}).items()
     ]
     first = next(iter(panels.values()))
-    spread = "with 95% intervals" if first.covariance is not None else "with no intervals, as each is a single image"
+    pairs = "one pair of images" if first.pairs == 1 else f"{first.pairs:,} pairs of images"
+    spread = "with too few different images for intervals" if first.covariance is None else "with 95% intervals"
     caption = (
-        f"The cosine similarity of each layer's outputs, for category {first.category}: means over {first.pairs:,} "
-        f"pairs of images, {spread}. The shaded band runs from the lower bound (basis images of different categories) "
+        f"The cosine similarity of each layer's outputs, for category {first.category}: the mean over {pairs}, "
+        f"{spread}. The shaded band runs from the lower bound (basis images of different categories) "
         "to the upper bound (two of the same)."
     )
     return Drawing("layers", f"Layer similarity, category {first.category}", caption, rows, "similarity")

@@ -1,37 +1,40 @@
-"""What a landscape says: which of the two predicted patterns it follows, and where a bias poses as accuracy."""
+"""What a landscape says: how accuracy falls over the grid, and where a bias poses as accuracy."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.analysis.intervals import Z_95, Interval, proportion, weighted_sum
+from app.analysis.intervals import Interval
+from app.replication.strata import stratified_sum
+from app.replication.verdicts import Range, as_census
 from ml.stimuli.pentagons import CELLS, LAST_LEVEL, Cell
 
-Shares = NDArray[np.float64]
+# One for each cell.
+CellWeights = NDArray[np.float64]
 
+ROWS, COLUMNS = np.array(CELLS).T
 # Accuracy that falls evenly with the distance between images, or with shear alone.
-PREDICTED = {
-    "coordinate": np.array([1 - (row + column) / LAST_LEVEL for row, column in CELLS]),
-    "relational": np.array([1 - column / LAST_LEVEL for _, column in CELLS]),
-}
+PREDICTED = {"coordinate": 1 - (ROWS + COLUMNS) / LAST_LEVEL, "relational": 1 - COLUMNS / LAST_LEVEL}
 # The paper's Methods put D1 in the fifth cell, and its figures in the fourth.
 D1_LEVELS = {"fourth cell": 3, "fifth cell": 4}
 LARGE_ROTATIONS = ((5, 0), (6, 0), (7, 0))
 MIN_BIASED_CELLS = 3
-RESAMPLES = 1000
+# The least loss of accuracy in one step that counts as a fall. It is about 10 points from end to end of the grid.
+MIN_FALL = 0.015
+FALLS, STAYS_OR_RISES = Range(low=MIN_FALL), Range(high=MIN_FALL)
 
 
-@dataclass(frozen=True)
-class Pattern:
-    """Correlations with the two predictions over the 36 cells, and the first less the second."""
+class Slopes(NamedTuple):
+    """The accuracy that is lost in one step through the grid, by the plane that fits it best."""
 
-    coordinate: float
-    relational: float
-    index: Interval
+    rotation: Interval
+    shear: Interval
+    # A step along a rising diagonal, which swaps rotation for shear. It is `shear` less `rotation`.
+    shear_at_equal_distance: Interval
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,13 @@ class Landscape:
     choices: list[str]
     counts: NDArray[np.int64]
     restricted_counts: NDArray[np.int64]
+    # Shapes that are not placed at random are one image each, and not a sample.
+    is_census: bool = False
 
     @staticmethod
     def of(result: Mapping[str, Any]) -> "Landscape":
         counts, restricted = np.array(result["counts"]), np.array(result["restricted_counts"])
-        return Landscape(result["categories"], result["choices"], counts, restricted)
+        return Landscape(result["categories"], result["choices"], counts, restricted, result.get("is_census", False))
 
     @property
     def exemplars(self) -> int:
@@ -72,56 +77,65 @@ class Landscape:
         counts = self.biased_cells.sum(axis=1)
         return [category for category, count in zip(self.categories, counts, strict=True) if count >= MIN_BIASED_CELLS]
 
-    def pattern(self, categories: Sequence[str] = ()) -> Pattern | None:
-        """Of mean accuracy over these categories, or all. None if it is the same in every cell."""
-        hits = self.hits[[self.categories.index(each) for each in categories or self.categories]]
-        if not np.ptp(hits.sum(axis=0)):
-            return None
-        coordinate, relational = _correlations(hits.sum(axis=0, keepdims=True).astype(float))[:, 0].tolist()
-        # Half a count each way keeps some uncertainty in cells at 0% and 100%.
-        chances = (hits + 0.5) / (self.exemplars + 1)
-        again = np.random.default_rng(0).binomial(self.exemplars, chances, (RESAMPLES, *hits.shape)).sum(axis=1)
-        half = Z_95 * float(np.subtract(*_correlations(again[np.ptp(again, axis=1) > 0].astype(float))).std())
-        index = coordinate - relational
-        interval = Interval(index, index - half, index + half, hits.size * self.exemplars, "images")
-        return Pattern(coordinate, relational, interval)
+    def slopes(self, categories: Sequence[str] = ()) -> Slopes:
+        """Fit mean accuracy over these categories, or all."""
+        _, by_row, by_column = np.linalg.pinv(np.column_stack([np.ones(len(CELLS)), ROWS, COLUMNS]))
+        losses = (-by_row, -by_column, by_row - by_column)
+        return Slopes(*(self._accuracy_sum(self.counts, self.categories, loss, categories) for loss in losses))
 
     def restricted_accuracy(self, cell: Cell, categories: Sequence[str] = ()) -> Interval:
-        """Choosing among the categories that people learn."""
-        places = [self.choices.index(each) for each in categories or self.choices]
-        hits = sum(int(self.restricted_counts[place, CELLS.index(cell), place]) for place in places)
-        return proportion(hits, len(places) * self.exemplars)
+        """Give the accuracy in one cell, choosing among the categories that people learn."""
+        return self._restricted_sum(_mean_over([cell]), categories)
 
     def rotated_accuracy(self, d1_level: int, categories: Sequence[str] = ()) -> Interval:
-        """The mean of D1 and D2."""
-        return weighted_sum((0.5, self.restricted_accuracy((row, 0), categories)) for row in (d1_level, LAST_LEVEL))
+        """Give the mean of D1 and D2."""
+        return self._restricted_sum(_mean_over([(d1_level, 0), (LAST_LEVEL, 0)]), categories)
 
     def shear_advantage(self, d1_level: int, categories: Sequence[str] = ()) -> Interval:
-        """Accuracy under shear less that under rotation, each the mean of D1 and D2."""
-        sheared = [(0.5, self.restricted_accuracy((0, column), categories)) for column in (d1_level, LAST_LEVEL)]
-        return weighted_sum([*sheared, (-1, self.rotated_accuracy(d1_level, categories))])
+        """Give accuracy under shear less that under rotation, each the mean of D1 and D2."""
+        sheared, rotated = _mean_over([(0, d1_level), (0, LAST_LEVEL)]), _mean_over([(d1_level, 0), (LAST_LEVEL, 0)])
+        return self._restricted_sum(sheared - rotated, categories)
 
-    def attraction(self, category: str) -> Interval:
-        """The share of other categories' large rotations that get its name, less the highest such share of the rest."""
-        wrong = self.false_alarms[:, [CELLS.index(cell) for cell in LARGE_ROTATIONS]].sum(axis=1)
-        images = len(LARGE_ROTATIONS) * self.exemplars * (len(self.categories) - 1)
-        place = self.categories.index(category)
-        rival = int(np.delete(wrong, place).max())
-        return weighted_sum([(1, proportion(int(wrong[place]), images)), (-1, proportion(rival, images))])
+    def attraction(self, category: str) -> dict[str, Interval]:
+        """Give the share of other categories' large rotations that get its name, less that share for each rival."""
+
+        def wrongly_called(name: str) -> NDArray[np.float64]:
+            place, worth = self.categories.index(name), np.zeros(self.counts.shape)
+            worth[:, :, place] = _mean_over(LARGE_ROTATIONS) / (len(self.categories) - 1)
+            worth[place] = 0
+            return worth
+
+        rivals = [name for name in self.categories if name != category]
+        return {name: self._sum(self.counts, wrongly_called(category) - wrongly_called(name)) for name in rivals}
 
     def upward_errors(self) -> Interval | None:
-        """The share of errors that name a later category. None without errors."""
-        confusions = self.counts.sum(axis=1)
-        above, below = int(np.triu(confusions, 1).sum()), int(np.tril(confusions, -1).sum())
-        return proportion(above, above + below, "errors") if above + below else None
+        """Give the share of errors that name a later category, or None without errors."""
+        everything = np.ones((len(self.categories),) * 2)
+        later, earlier = np.triu(everything, 1)[:, None], np.tril(everything, -1)[:, None]
+        errors = int((self.counts * (later + earlier)).sum())
+        if not errors:
+            return None
+        share = float((self.counts * later).sum()) / errors
+        # The number of errors is random too. To first order, the ratio varies as this sum does, whose value is 0.
+        worth = ((1 - share) * later - share * earlier) * self.exemplars / errors
+        around = self._sum(self.counts, np.broadcast_to(worth, self.counts.shape))
+        return Interval(share, share + around.low, share + around.high, errors, around.over).within(0, 1)
+
+    def _restricted_sum(self, weights: CellWeights, categories: Sequence[str]) -> Interval:
+        return self._accuracy_sum(self.restricted_counts, self.choices, weights, categories)
+
+    def _accuracy_sum(
+        self, counts: NDArray[np.int64], names: list[str], weights: CellWeights, categories: Sequence[str]
+    ) -> Interval:
+        """Weight and add the cells' mean accuracies over `categories`. `names` are those of `counts`."""
+        places, worth = [names.index(each) for each in categories or names], np.zeros(counts.shape)
+        worth[places, :, places] = weights / len(places)
+        return self._sum(counts, worth)
+
+    def _sum(self, counts: NDArray[np.int64], worth: NDArray[np.float64]) -> Interval:
+        found = stratified_sum(counts, worth)
+        return as_census(found) if self.is_census else found
 
 
-def _correlations(landscapes: Shares) -> Shares:
-    """Predictions x landscapes."""
-
-    def standard(rows: Shares) -> Shares:
-        centred = rows - rows.mean(axis=1, keepdims=True)
-        unit: Shares = centred / np.linalg.norm(centred, axis=1, keepdims=True)
-        return unit
-
-    return standard(np.array(list(PREDICTED.values()))) @ standard(landscapes).T
+def _mean_over(cells: Sequence[Cell]) -> CellWeights:
+    return np.array([1 / len(cells) if cell in cells else 0 for cell in CELLS])

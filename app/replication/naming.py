@@ -6,90 +6,74 @@ networks for naming its basis. Their accuracies then mean opposite things, and t
 
 from collections.abc import Hashable
 from functools import lru_cache
-from math import nan
+from typing import NamedTuple
 
+import polars as pl
 import sqlalchemy as sa
 
-from app.analysis.accuracy import Counts, Weights, summarise
+from app.analysis.accuracy import Scores, Weights, score
 from app.analysis.intervals import Interval
-from app.analysis.trials import HUMANS, Group, in_order
+from app.analysis.trials import HUMANS
 from app.database.connection import Database
 from app.database.tables import observers, trials
-from app.database.trials import trials_stamp
+from app.database.trials import load_trials, trials_stamp
+from app.replication.verdicts import as_census
 from app.studies.study import Study
 
 # By group, then condition.
 Naming = dict[str, dict[str, Interval]]
 
 
+class _Selection(NamedTuple):
+    study_id: int
+    stimulus_set: str
+    with_extended: bool = False
+    run_id: int | None = None
+    source: str | None = None
+
+
 def naming_rates(database: Database, study: Study, *, with_extended: bool = False, run_id: int | None = None) -> Naming:
-    """People first."""
-    counts, groups = _count(database, study, with_extended=with_extended, run_id=run_id)
+    """Give every group's rates, people's first."""
+    scores = _scores(database, _Selection(study.id, study.definition.stimuli.set, with_extended, run_id))
     found: Naming = {}
-    for group in groups:
-        rates = {condition: summarise(counts, group, {condition: 1}) for condition in study.conditions}
-        found[group.name] = {condition: _exact(study, rate) for condition, rate in rates.items() if rate}
+    for group in scores.groups:
+        rates = {condition: scores.accuracy(group.name, condition) for condition in study.conditions}
+        # Fixed objects are all the images that there are, and one network always answers them alike.
+        is_census = study.definition.stimuli.placement == "fixed" and group.is_network and len(group.members) == 1
+        found[group.name] = {name: as_census(rate) if is_census else rate for name, rate in rates.items() if rate}
     return found
 
 
 def people_contrast(database: Database, study: Study, weights: Weights) -> Interval | None:
-    """A weighted sum of each participant's rates. Without "none of these", a rate is an accuracy."""
+    """Give a weighted sum of participants' rates, if two or more have them. Without "none of these", it is accuracy."""
     # Imported people may be the paper's own, who cannot replicate themselves.
-    counts, groups = _count(database, study, source="collected")
-    return summarise(counts, groups[0], weights) if groups else None
+    scores = _scores(database, _Selection(study.id, study.definition.stimuli.set, source="collected"))
+    people = [name for group in scores.groups if group.name == HUMANS for name in group.members]
+    measured = [name for name in people if all((name, condition) in scores.counts for condition in weights)]
+    # One person's images say nothing about people.
+    return scores.weighted(HUMANS, weights) if len(measured) > 1 else None
 
 
-def _count(
-    database: Database,
-    study: Study,
-    *,
-    with_extended: bool = False,
-    run_id: int | None = None,
-    source: str | None = None,
-) -> tuple[Counts, list[Group]]:
+def _scores(database: Database, selection: _Selection) -> Scores:
     with database.read() as connection:
-        stamp = trials_stamp(connection, study.id)
-    stimulus_set = study.definition.stimuli.set
-    return _counted(database, study.id, stimulus_set, study.conditions, with_extended, run_id, source, stamp)
+        stamp = trials_stamp(connection, selection.study_id)
+    return _kept_scores(database, selection, stamp)
 
 
-# Counting a million trials takes a second, so it is done once for each state of them.
+# Scoring a million trials takes seconds, so it is done once for each state of them.
 @lru_cache(maxsize=32)
-def _counted(
-    database: Database,
-    study_id: int,
-    stimulus_set: str,
-    conditions: tuple[str, ...],
-    with_extended: bool,
-    run_id: int | None,
-    source: str | None,
-    stamp: Hashable,
-) -> tuple[Counts, list[Group]]:
-    """Previews and excluded observers are left out, as in all results."""
-    named = sa.func.sum(sa.case((trials.c.response == trials.c.category, 1), else_=0))
-    who = (observers.c.group, observers.c.kind, observers.c.name)
-    query = (
-        sa.select(*who, trials.c.condition, named, sa.func.count())
-        .join_from(trials, observers)
-        .where(trials.c.study_id == study_id, trials.c.phase == "test", trials.c.condition.in_(conditions))
-        .where(sa.func.coalesce(trials.c.stimulus_set, stimulus_set) == stimulus_set)
-        .where(sa.true() if with_extended else trials.c.test_set.is_distinct_from("extended"))
-        .where(observers.c.exclusion.is_(None), observers.c.source != "preview")
-        .where(sa.true() if run_id is None else observers.c.run_id == run_id)
-        .where(sa.true() if source is None else observers.c.source == source)
-        .group_by(*who, trials.c.condition)
-    )
+def _kept_scores(database: Database, selection: _Selection, stamp: Hashable) -> Scores:
+    return _score_naming(database, selection)
+
+
+def _score_naming(database: Database, selection: _Selection) -> Scores:
+    stimulus_set = sa.func.coalesce(trials.c.stimulus_set, selection.stimulus_set)
+    where = [trials.c.phase == "test", stimulus_set == selection.stimulus_set]
+    if selection.run_id is not None:
+        where.append(observers.c.run_id == selection.run_id)
+    if selection.source is not None:
+        where.append(observers.c.source == selection.source)
     with database.read() as connection:
-        rows = connection.execute(query).all()
-    counts: dict[tuple[str, str | None], tuple[int, int]] = {}
-    members: dict[tuple[bool, bool, str], list[str]] = {}
-    for group, kind, name, condition, hits, total in rows:
-        counts[name, condition] = hits, total
-        members.setdefault((group != HUMANS, kind == "network", group), []).append(name)
-    return counts, [Group(key[2], key[1], tuple(in_order(names))) for key, names in sorted(members.items())]
-
-
-def _exact(study: Study, rate: Interval) -> Interval:
-    """Fixed objects are all the images that there are, not a sample of them."""
-    is_census = study.definition.stimuli.placement == "fixed" and rate.over == "images"
-    return rate._replace(low=nan, high=nan, over="") if is_census else rate
+        frame = load_trials(connection, selection.study_id, where=where)
+    named = frame.with_columns(correct=pl.col("response").eq_missing(pl.col("category")))
+    return score(named, extended=selection.with_extended)

@@ -7,8 +7,9 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from app.replication import figures
-from app.replication.evidence import Evidence, NotRunError
+from app.replication.evidence import Evidence
 from app.replication.figures import Drawing
+from app.replication.verdicts import NotRunError
 from app.results.results import View
 from app.results.service import chart_results
 from ml.stimuli.line_objects import BASIS_OBJECTS, PAIRED_OBJECTS, UNPAIRED_OBJECT

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from app.replication.claims import NETWORK_CLAIMS, PEOPLE_CLAIMS, Claim
+from app.replication.claims import NETWORK_CLAIMS, PEOPLE_CLAIMS
 from app.replication.evidence import Evidence
 from app.replication.regimes import NETWORKS
-from app.replication.verdicts import Finding
+from app.replication.verdicts import Claim, Finding
 
 
 def report(evidence: Mapping[str, Evidence]) -> str:

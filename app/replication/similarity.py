@@ -22,12 +22,15 @@ class Similarity:
     pairs: int
     mean: NDArray[np.float64]
     covariance: NDArray[np.float64] | None
+    degrees_of_freedom: int
 
     @staticmethod
     def of(evaluation: Evaluation) -> "Similarity":
         plan, result = evaluation.plan, evaluation.result
         mean, covariance = np.array(result["mean"]), result["covariance"] and np.array(result["covariance"])
-        return Similarity(plan["category"], plan["conditions"], result["layers"], result["pairs"], mean, covariance)
+        layers, pairs = result["layers"], result["pairs"]
+        degrees_of_freedom = result.get("degrees_of_freedom", pairs - 1)
+        return Similarity(plan["category"], plan["conditions"], layers, pairs, mean, covariance, degrees_of_freedom)
 
     @property
     def kinds(self) -> list[str]:
@@ -38,14 +41,19 @@ class Similarity:
         return [layer for layer in self.layers if layer.startswith("fc")]
 
     def by_layer(self, weights: Mapping[str, float]) -> dict[str, Interval]:
-        """A weighted sum of kinds of pair, such as one less another. A single image gives no limits."""
+        """Give a weighted sum of kinds of pair, such as one less another."""
         vector = np.array([weights.get(kind, 0) for kind in self.kinds])
-        found = {}
-        for place, layer in enumerate(self.layers):
-            value = float(self.mean[place] @ vector)
-            if self.covariance is None:
-                found[layer] = Interval(value, nan, nan, self.pairs, "")
-            else:
-                sd = sqrt(max(0, vector @ self.covariance[place] @ vector))
-                found[layer] = student(value, sd, self.pairs, "pairs")
-        return found
+        return {layer: self._interval(place, vector) for place, layer in enumerate(self.layers)}
+
+    def _interval(self, place: int, vector: NDArray[np.float64]) -> Interval:
+        value = float(self.mean[place] @ vector)
+        variance = 0 if self.covariance is None else float(vector @ self.covariance[place] @ vector)
+        # A single image gives no limits, and nor does a layer that is silent for all of them.
+        if variance <= 0:
+            return Interval(value, nan, nan, self.pairs, "")
+        # A sample of this size has the right degrees of freedom, and its SD is chosen to give the right error.
+        size = self.degrees_of_freedom + 1
+        interval = student(value, sqrt(variance * size / self.pairs), size, "pairs")._replace(n=self.pairs)
+        # A cosine is from -1 to 1.
+        largest = max(float(np.abs(vector).sum()), abs(value))
+        return interval.within(-largest, largest)

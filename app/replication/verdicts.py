@@ -1,35 +1,57 @@
-"""From measurements to a verdict. A claim names a range, and a 95% interval is inside it, outside it, or neither."""
+"""From measurements to a verdict. A claim names ranges, and a 95% interval is inside one, outside it, or neither."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from math import inf, isnan
-from typing import Literal, NamedTuple, get_args
+from math import inf, isnan, nan
+from typing import Generic, Literal, NamedTuple, TypeVar, get_args
 
 from app.analysis.formatting import number, span
 from app.analysis.intervals import Interval
 
 Verdict = Literal["replicated", "not replicated", "inconclusive", "not run"]
+# Measurements by name. None is one that the answers leave undefined.
+Parts = Mapping[str, Interval | None]
+# What a paper's runs have measured.
+Measured = TypeVar("Measured")
 
+WORST_FIRST: tuple[Verdict, ...] = ("not replicated", "inconclusive", "replicated")
 MAX_LISTED_PARTS = 3
+# What a measurement is `over` when it is of all the images that there are, and so is exact.
+CENSUS = "every image"
+# Limits that are closer than this differ only by rounding.
+NO_WIDTH = 1e-12
+
+
+class NotRunError(Exception):
+    """The measurement has not been made. A message, if there is one, is shown beside the verdict."""
+
+
+def as_census(measurement: Interval) -> Interval:
+    return measurement._replace(low=nan, high=nan, over=CENSUS)
 
 
 @dataclass(frozen=True)
 class Range:
-    """Without its ends."""
+    """Values between two ends, which are not themselves in it."""
 
     low: float = -inf
     high: float = inf
 
-    def judge(self, interval: Interval) -> Verdict:
-        """A measurement of every image that there is has no limits, and is judged by its value."""
-        low, high = (interval.value,) * 2 if isnan(interval.low) else (interval.low, interval.high)
-        if self.low < low and high < self.high:
+    def judge(self, interval: Interval | None) -> Verdict:
+        """Judge a census by its value. A sample whose interval is missing or has no width decides nothing."""
+        if interval is None:
+            return "inconclusive"
+        if interval.over == CENSUS:
+            return "replicated" if self.low < interval.value < self.high else "not replicated"
+        if not _has_width(interval):
+            return "inconclusive"
+        if self.low < interval.low and interval.high < self.high:
             return "replicated"
-        return "not replicated" if high <= self.low or low >= self.high else "inconclusive"
+        return "not replicated" if interval.high <= self.low or interval.low >= self.high else "inconclusive"
 
-    def room(self, interval: Interval) -> float:
-        return min(interval.value - self.low, self.high - interval.value)
+    def room(self, interval: Interval | None) -> float:
+        return min(interval.value - self.low, self.high - interval.value) if interval else -inf
 
 
 class Finding(NamedTuple):
@@ -37,30 +59,59 @@ class Finding(NamedTuple):
     measurements: tuple[str, ...] = ()
 
 
-def judge(parts: Mapping[str, Interval | None], claimed: Range, metric: str) -> Finding:
-    """Replicated if every part is, and not replicated if any part is not. `metric` says how numbers are written.
+@dataclass(frozen=True)
+class Requirement(Generic[Measured]):
+    """Measurements, and the range that each of them must be in."""
 
-    Parts that are layers are too many to list, so they are counted, and the one that decides is given.
-    """
-    measured = {name: part for name, part in parts.items() if part}
-    if not measured or len(measured) < len(parts):
-        return Finding("inconclusive", ("Undefined: the answers do not vary",))
-    verdicts = {name: claimed.judge(part) for name, part in measured.items()}
-    order: list[Verdict] = ["not replicated", "inconclusive", "replicated"]
-    worst = min(measured, key=lambda name: (order.index(verdicts[name]), claimed.room(measured[name])))
+    measure: Callable[[Measured], Parts]
+    claimed: Range
+    # How its numbers are written: as an "accuracy", a "contrast" in percentage points, or a plain "number".
+    metric: str = "number"
+
+
+@dataclass(frozen=True)
+class Claim(Generic[Measured]):
+    figures: str
+    statement: str
+    rule: str
+    requirements: list[Requirement[Measured]]
+
+    def finding(self, evidence: Measured) -> Finding:
+        try:
+            findings = [judge(each.measure(evidence), each.claimed, each.metric) for each in self.requirements]
+        except NotRunError as error:
+            return Finding("not run", error.args)
+        verdict = min((each.verdict for each in findings), key=WORST_FIRST.index)
+        return Finding(verdict, tuple(line for each in findings for line in each.measurements))
+
+
+def judge(parts: Parts, claimed: Range, metric: str) -> Finding:
+    """Give the worst of the parts' verdicts. Where they are too many to list, count them and give the weakest."""
+    if not parts:
+        return Finding("inconclusive", ("There is nothing to measure",))
+    verdicts = {name: claimed.judge(part) for name, part in parts.items()}
+    worst = min(parts, key=lambda name: (WORST_FIRST.index(verdicts[name]), claimed.room(parts[name])))
     if len(parts) <= MAX_LISTED_PARTS:
-        return Finding(verdicts[worst], tuple(_written(name, part, metric) for name, part in measured.items()))
-    held, failed = (list(verdicts.values()).count(verdict) for verdict in ("replicated", "not replicated"))
-    count = f"Holds in {held} of {len(parts)}, fails in {failed}"
-    return Finding(verdicts[worst], (count, _written(f"Weakest, {worst}", measured[worst], metric)))
+        return Finding(verdicts[worst], tuple(_written(name, part, metric) for name, part in parts.items()))
+    counts = Counter(verdicts.values())
+    count = f"Holds in {counts['replicated']} of {len(parts)}, fails in {counts['not replicated']}"
+    return Finding(verdicts[worst], (count, _written(f"Weakest, {worst}", parts[worst], metric)))
 
 
 def tally(findings: Iterable[Finding]) -> str:
-    """Such as "13 replicated, 6 inconclusive"."""
+    """Count the verdicts, as in "13 replicated, 6 inconclusive"."""
     counts = Counter(each.verdict for each in findings)
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict) if counts[verdict])
 
 
-def _written(name: str, part: Interval, metric: str) -> str:
-    limits = "" if isnan(part.low) else f" ({span(metric, part.low, part.high)})"
-    return f"{name}: {number(metric, part.value)}{limits}"
+def _has_width(interval: Interval) -> bool:
+    return not isnan(interval.low) and interval.high - interval.low > NO_WIDTH
+
+
+def _written(name: str, part: Interval | None, metric: str) -> str:
+    if part is None:
+        return f"{name}: undefined"
+    if part.over == CENSUS:
+        return f"{name}: {number(metric, part.value)}"
+    limits = span(metric, part.low, part.high) if _has_width(part) else "no interval"
+    return f"{name}: {number(metric, part.value)} ({limits})"

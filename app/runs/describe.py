@@ -10,6 +10,11 @@ STOP_REASONS = {
 }
 
 
+def checked_on(run: Run) -> str:
+    """Name the images that the run's checks score. A set with none to hold out is checked on those that it learns."""
+    return "held-out images" if run.record.get("validation_held_out") else "training images"
+
+
 def progress_line(run: Run) -> str:
     if run.status == "running":
         progress = run.progress
@@ -24,6 +29,8 @@ def progress_line(run: Run) -> str:
     if run.status == "done":
         took = duration((run.finished_at - run.started_at).total_seconds())
         if reason := run.record.get("stop_reason"):
-            return f"{STOP_REASONS[reason]} at step {run.record['steps']:,}, in {took}"
+            judged_on_training = reason != "epochs" and run.record.get("validation_held_out") is False
+            where = " on its training images" if judged_on_training else ""
+            return f"{STOP_REASONS[reason]}{where} at step {run.record['steps']:,}, in {took}"
         return f"{run.record['outcome']}, in {took}"
     return str(run.error or {"queued": "Waiting for a worker", "cancelled": "Cancelled"}[run.status])

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-import polars as pl
-
-from app.analysis import intervals
 from app.analysis.intervals import Interval, weighted_sum
 from app.analysis.streaks import recoded
-from app.replication.claims import NEARLY_ALL, POSITIVE, Claim, Parts
-from app.replication.verdicts import Range
+from app.replication.claims import HIGHER_ACCURACY, NEARLY_ALL, SAME_ACCURACY
+from app.replication.verdicts import Claim, Parts, Range, Requirement
 from app.svrt.evidence import Evidence
 from app.svrt.experiments import GOOGLENET, GOOGLENET_PX, LENET, LENET_PX, PEOPLE_PX
 from app.svrt.published import GOOGLENET_IMAGES_NEEDED, PAPER_PROBLEMS, PEOPLE_NEED_UNDER, TABLE_2
@@ -19,23 +16,40 @@ SIZES_PX = {LENET: LENET_PX, GOOGLENET: GOOGLENET_PX}
 COMPARING = [problem for problem in PAPER_PROBLEMS if RULES[problem].compares_shapes]
 NOT_COMPARING = [problem for problem in PAPER_PROBLEMS if problem not in COMPARING]
 SOUND = [problem for problem in COMPARING if problem not in VARIED["repaired"]]
+ENOUGH_AT_4000 = [problem for problem, images in GOOGLENET_IMAGES_NEEDED.items() if images <= 4000]
 
 # The paper calls accuracies of up to 0.59 not significantly above chance.
-NEAR_CHANCE, ABOVE_CHANCE = Range(high=0.6), Range(low=0.6)
-SAME = Range(-0.05, 0.05)
+NEAR_CHANCE, ABOVE_CHANCE = Range(0.4, 0.6), Range(low=0.6)
+# Its lowest accuracy on a problem that it calls learned is 0.87.
+LEARNED = Range(low=0.8)
 
 
-def _mean(evidence: Evidence, network: str, problems: Sequence[int], images: int = 40_000) -> Interval:
-    found = (evidence.accuracy(network, SIZES_PX[network], problem, images=images) for problem in problems)
+def _each(
+    network: str,
+    problems: Sequence[int],
+    claimed: Range,
+    *,
+    size_px: int | None = None,
+    variant: str = "original",
+    images: int = 40_000,
+    name: str = "Problem {}",
+) -> Requirement[Evidence]:
+    """Require it of every problem, since a mean would hide one that is out of line."""
+
+    def measure(evidence: Evidence) -> Parts:
+        accuracy = partial(evidence.accuracy, network, size_px or SIZES_PX[network], variant=variant, images=images)
+        return {name.format(problem): accuracy(problem) for problem in problems}
+
+    return Requirement(measure, claimed, "accuracy")
+
+
+def _mean(evidence: Evidence, network: str, problems: Sequence[int]) -> Interval:
+    found = (evidence.accuracy(network, SIZES_PX[network], problem) for problem in problems)
     return weighted_sum((1 / len(problems), each) for each in found)
 
 
-def _mean_of(network: str, problems: Sequence[int], evidence: Evidence, images: int = 40_000) -> Parts:
-    return {"Mean": _mean(evidence, network, problems, images)}
-
-
-def _each(network: str, size_px: int, variant: str, problems: Sequence[int], evidence: Evidence) -> Parts:
-    return {f"Problem {problem}": evidence.accuracy(network, size_px, problem, variant) for problem in problems}
+def _mean_without_comparison(network: str, evidence: Evidence) -> Parts:
+    return {"Mean": _mean(evidence, network, NOT_COMPARING)}
 
 
 def _gap(network: str, evidence: Evidence) -> Parts:
@@ -54,15 +68,13 @@ def _progress(evidence: Evidence) -> Parts:
     return {"Difference": weighted_sum(means)}
 
 
-def _over_people(problems: Sequence[int], value: pl.Expr, evidence: Evidence) -> Parts:
-    values = evidence.people(problems).group_by("observer").agg(value=value)["value"].drop_nulls().cast(pl.Float64)
-    return {"Mean": intervals.mean(values.sort().to_numpy(), "participants") if len(values) > 1 else None}
-
-
 def _people_solve(evidence: Evidence) -> Parts:
-    mean = _over_people(COMPARING, pl.col("examples").is_not_null().mean(), evidence)["Mean"]
-    rate = mean and mean._replace(value=recoded(mean.value), low=recoded(mean.low), high=recoded(mean.high))
-    return {"Mean": rate and rate.within(0.5, 1)}
+    rate = evidence.share_solved(COMPARING)
+    return {"Mean": rate._replace(value=recoded(rate.value), low=recoded(rate.low), high=recoded(rate.high))}
+
+
+def _people_solve_quickly(evidence: Evidence) -> Parts:
+    return {"Share": evidence.share_solved(PAPER_PROBLEMS, examples_under=PEOPLE_NEED_UNDER)}
 
 
 def _of_either(network: str) -> list[Claim[Evidence]]:
@@ -70,101 +82,92 @@ def _of_either(network: str) -> list[Claim[Evidence]]:
         Claim(
             "Table 1",
             "Problems that need no comparison of shapes are learned.",
-            "Mean accuracy on the paper's eight is above 90%.",
-            partial(_mean_of, network, NOT_COMPARING),
-            NEARLY_ALL,
-            "accuracy",
+            "Mean accuracy on the paper's eight is above 90%, and each is above 80%.",
+            [
+                Requirement(partial(_mean_without_comparison, network), NEARLY_ALL, "accuracy"),
+                _each(network, NOT_COMPARING, LEARNED),
+            ],
         ),
         Claim(
             "Table 1",
             "Those that need one stay near chance, but for 6, 8, 16 and 17.",
-            "Mean accuracy on the other eight is below 60%.",
-            partial(_mean_of, network, SOUND),
-            NEAR_CHANCE,
-            "accuracy",
+            "Accuracy on each of the other eight is between 40 and 60%.",
+            [_each(network, SOUND, NEAR_CHANCE)],
         ),
         Claim(
             "Table 1",
             "Comparing shapes is the harder kind.",
-            "The mean without comparison less the mean with it is above 0 points.",
-            partial(_gap, network),
-            POSITIVE,
-            "contrast",
+            "The mean without comparison less the mean with it is above 5 points.",
+            [Requirement(partial(_gap, network), HIGHER_ACCURACY, "contrast")],
         ),
         Claim(
             "Table 1",
             "Problems 6, 8 and 17 seem to be solved.",
             "Each accuracy is above 60%.",
-            partial(_each, network, SIZES_PX[network], "original", list(TABLE_2)),
-            ABOVE_CHANCE,
-            "accuracy",
+            [_each(network, list(TABLE_2), ABOVE_CHANCE)],
         ),
         Claim(
             "Table 2",
             "They are solved as well when all shapes are identical, so shapes are not being compared.",
-            "Each control less its original is within ±5 points.",
-            partial(_cost_of_control, network),
-            SAME,
-            "contrast",
+            "Each control less its original is within ±5 points, and each control is above 60%.",
+            [
+                Requirement(partial(_cost_of_control, network), SAME_ACCURACY, "contrast"),
+                _each(network, list(TABLE_2), ABOVE_CHANCE, variant="identical", name="Control {}"),
+            ],
         ),
     ]
 
 
-def _on_16(statement: str, network: str, size_px: int, *, solved: bool) -> Claim[Evidence]:
-    rule, claimed = ("above 90%", NEARLY_ALL) if solved else ("below 60%", NEAR_CHANCE)
-    measure = partial(_each, network, size_px, "original", [16])
-    return Claim("Section 4.2", statement, f"Accuracy is {rule}.", measure, claimed, "accuracy")
-
-
+# Only what the paper itself tested. The problems with their leaks removed are in the tables, with no verdict.
 CLAIMS: dict[str, list[Claim[Evidence]]] = {
     "LeNet": [
         *_of_either(LENET),
-        _on_16("Problem 16 is solved at 64 px.", LENET, LENET_PX, solved=True),
-        _on_16("At 128 px it falls to chance.", LENET, PEOPLE_PX, solved=False),
         Claim(
-            "Section 5",
-            "What is learned on such problems is a side effect of generating the images.",
-            "With the leaks removed, each of 6, 16 and 17 is below 60%. The paper did not run this.",
-            partial(_each, LENET, LENET_PX, "repaired", [6, 16, 17]),
-            NEAR_CHANCE,
-            "accuracy",
+            "Section 4.2", "Problem 16 is solved at 64 px.", "Accuracy is above 90%.", [_each(LENET, [16], NEARLY_ALL)]
+        ),
+        Claim(
+            "Section 4.2",
+            "At 128 px it falls to chance.",
+            "Accuracy is above 60% at 64 px, and between 40 and 60% at 128 px.",
+            [
+                _each(LENET, [16], ABOVE_CHANCE, name="At 64 px"),
+                _each(LENET, [16], NEAR_CHANCE, size_px=PEOPLE_PX, name="At 128 px"),
+            ],
         ),
     ],
     "GoogLeNet": [
         *_of_either(GOOGLENET),
-        _on_16("Problem 16 is not solved.", GOOGLENET, GOOGLENET_PX, solved=False),
+        Claim(
+            "Section 4.2",
+            "Problem 16 stays at chance.",
+            "Accuracy is between 40 and 60%.",
+            [_each(GOOGLENET, [16], NEAR_CHANCE)],
+        ),
         Claim(
             "Section 5",
             "Overall, it does no better than LeNet.",
-            "Its mean on the 20 problems less LeNet's is below 5 points.",
-            _progress,
-            Range(high=SAME.high),
-            "contrast",
+            "Its mean on the 20 problems less LeNet's is below 1 point.",
+            [Requirement(_progress, Range(high=0.01), "contrast")],
         ),
         Claim(
             "Section 5",
             "About 4,000 images are enough for an accuracy of 0.99.",
-            "With 4,000, the mean on the six problems for which the paper says so is above 98%.",
-            partial(_mean_of, GOOGLENET, [p for p, n in GOOGLENET_IMAGES_NEEDED.items() if n <= 4000], images=4000),
-            Range(low=0.98),
-            "accuracy",
+            "With 4,000, each of the six problems for which the paper says so is above 98%.",
+            [_each(GOOGLENET, ENOUGH_AT_4000, Range(low=0.98), images=4000)],
         ),
     ],
     "People": [
         Claim(
             "Section 5",
-            "People solve the problems that need a comparison of shapes.",
+            "People solve most of the problems that need a comparison of shapes.",
             "The recoded solve rate on the paper's twelve is above 80%.",
-            _people_solve,
-            Range(low=0.8),
-            "accuracy",
+            [Requirement(_people_solve, Range(low=0.8), "accuracy")],
         ),
         Claim(
             "Section 5",
             f"They usually need fewer than {PEOPLE_NEED_UNDER} images.",
-            f"A person's median over the problems that they solved is below {PEOPLE_NEED_UNDER}.",
-            partial(_over_people, PAPER_PROBLEMS, pl.col("examples").median()),
-            Range(high=PEOPLE_NEED_UNDER),
+            f"The share of the paper's problems that they solve after fewer than {PEOPLE_NEED_UNDER} is above 50%.",
+            [Requirement(_people_solve_quickly, Range(low=0.5), "accuracy")],
         ),
     ],
 }

@@ -30,6 +30,8 @@ class Column:
     cells: dict[tuple[int, str], Cell] = field(default_factory=dict)
     # The paper's own networks are, so that what has not been run can be seen.
     always_shown: bool = False
+    # For a network that was trained on images of one size.
+    size_px: int | None = None
 
     def mean(self, keys: Sequence[tuple[int, str]]) -> Cell | None:
         """Only of all of them: a mean of some would not compare with its neighbours."""
@@ -40,6 +42,7 @@ class Line(NamedTuple):
     title: str
     cells: list[Cell | None]
     problem: int | None = None
+    is_mean: bool = False
 
 
 class Table(NamedTuple):
@@ -78,7 +81,7 @@ def tables(evidence: Evidence) -> list[Table]:
         ]
         for problem in VARIED["repaired"]
     }
-    third = [each for each in shown([(16, "original")]) if each.subtitle.endswith("px") or " px," in each.subtitle]
+    third = [each for each in shown([(16, "original")]) if each.size_px]
     third.insert(-1, Column("LeNet", "128 px", True, {(16, "original"): Cell(LENET_ON_16_AT_128_PX)}))
     on_16 = [Line("Problem 16", [column.cells.get((16, "original")) for column in third])]
     return [
@@ -95,21 +98,22 @@ def _group(columns: list[Column], problems: list[int]) -> list[Line]:
 
 def _mean_line(columns: list[Column], problems: Sequence[int]) -> Line:
     keys = [(problem, "original") for problem in problems]
-    return Line(f"Mean of the paper's {len(problems)}", [column.mean(keys) for column in columns])
+    return Line(f"Mean of the paper's {len(problems)}", [column.mean(keys) for column in columns], is_mean=True)
 
 
 def _networks(evidence: Evidence) -> list[Column]:
     """One column for each label, recipe, image size and number of images. Of a sweep, only its largest size."""
     columns: dict[tuple[str, int, int, str], Column] = {}
     for study, problem, size_px, sweep in evidence.trained:
-        images, (value, low, high, n, over) = [*sweep.accuracy.items()][-1]
-        column = Column(sweep.label, f"{size_px} px, {images:,} images")
+        images, found = [*sweep.accuracy.items()][-1]
+        column = Column(sweep.label, f"{size_px} px, {images:,} images", size_px=size_px)
         column = columns.setdefault((sweep.label, size_px, images, sweep.recipe), column)
-        column.cells[problem, study.variant] = Cell(value, f"{span('accuracy', low, high)} over {n:,} {over}")
+        detail = f"{span('accuracy', found.low, found.high)} over {found.n:,} {found.over}"
+        column.cells[problem, study.variant] = Cell(found.value, detail)
     for network, size_px in ((LENET, LENET_PX), (GOOGLENET, GOOGLENET_PX)):
         label = run_label(network, evidence.scale if network == LENET else "paper")
         if not any(key[:2] == (label, size_px) for key in columns):
-            columns[label, size_px, 0, ""] = Column(label, f"{size_px} px, not run")
+            columns[label, size_px, 0, ""] = Column(label, f"{size_px} px, not run", size_px=size_px)
         for key, column in columns.items():
             column.always_shown |= key[:2] == (label, size_px)
     order = sorted(columns, key=lambda key: (not key[0].startswith("LeNet"), not key[0].startswith("GoogLeNet"), key))
@@ -128,11 +132,16 @@ def _learners(evidence: Evidence) -> Iterator[Column]:
 
 
 def _published() -> Iterator[Column]:
-    headings = (("LeNet", "64 px"), ("GoogLeNet", "224 px"), ("Boosting", "Fleuret"), ("People", "recoded solve rate"))
-    for place, heading in enumerate(headings):
+    headings = (
+        ("LeNet", f"{LENET_PX} px", LENET_PX),
+        ("GoogLeNet", f"{GOOGLENET_PX} px", GOOGLENET_PX),
+        ("Boosting", "Fleuret", None),
+        ("People", "recoded solve rate", None),
+    )
+    for place, (title, subtitle, size_px) in enumerate(headings):
         cells = {(problem, "original"): Cell(row[place]) for problem, row in TABLE_1.items()}
         cells |= {(problem, "identical"): Cell(row[place]) for problem, row in TABLE_2.items() if place < len(row)}
-        yield Column(*heading, True, cells)
+        yield Column(title, subtitle, True, cells, size_px=size_px)
 
 
 def as_markdown(table: Table) -> str:

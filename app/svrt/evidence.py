@@ -2,19 +2,22 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property, lru_cache
+from math import inf
 from typing import NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
 
+from app.analysis.accuracy import Counts, summarise
 from app.analysis.estimate import Estimate
 from app.analysis.intervals import Interval
 from app.analysis.streaks import StreakCriterion, attempts, streak_estimates
-from app.analysis.trials import HUMANS, counted
+from app.analysis.trials import HUMANS, Group, counted, in_order
 from app.database.connection import Database
 from app.database.tables import observers, trials
 from app.database.trials import ANALYSIS_FIELDS, frame_chunks, select_trials
-from app.replication.evidence import NotRunError
+from app.participants.definition import Streak
+from app.replication.verdicts import NotRunError
 from app.runs.queue import study_runs
 from app.runs.sweeps import Sweep, find_sweeps, run_accuracy
 from app.runs.tables import runs
@@ -22,7 +25,7 @@ from app.studies.study import Study, latest_studies
 from app.svrt.attempts import Attempt
 from app.svrt.experiments import Scale
 from ml.stimuli.svrt.images import SIZE_PX
-from ml.stimuli.svrt.names import BATTERY, PROBLEM_OF_SET
+from ml.stimuli.svrt.names import BATTERY, PROBLEM_OF_SET, set_name
 
 
 class Trained(NamedTuple):
@@ -93,18 +96,26 @@ class Evidence:
                 return found
         raise NotRunError
 
-    def people(self, problems: Sequence[int]) -> pl.DataFrame:
-        """The attempts of real participants who took all of these problems, in the study named after the set."""
+    def share_solved(self, problems: Sequence[int], examples_under: float = inf) -> Interval:
+        """Give the share of these problems that a participant solves, or solves after fewer examples than this."""
+        solved = (pl.col("examples") < examples_under).sum()
+        counts = self._people(problems).group_by("observer").agg(solved=solved).iter_rows()
+        by_person: Counts = {(person, None): (hits, len(problems)) for person, hits in counts}
+        people = Group(HUMANS, False, tuple(in_order(person for person, _ in by_person)))
+        # One person's answers say nothing about people.
+        if len(people.members) < 2 or (share := summarise(by_person, people, {None: 1})) is None:
+            raise NotRunError
+        return share
+
+    def _people(self, problems: Sequence[int]) -> pl.DataFrame:
+        """Give the attempts of real participants who took all of these problems, in the study named after the set."""
         for study, ended, _ in self.learners:
             if study.name == BATTERY and study.is_battery and study.variant == "original":
-                numbered = ended.filter(group=HUMANS).with_columns(
-                    problem=pl.col("condition").replace_strict(PROBLEM_OF_SET)
-                )
-                own = numbered.filter(pl.col("problem").is_in(problems))
-                own = own.filter(pl.len().over("observer") == len(problems))
-                # One person's answers say nothing about people.
-                if own["observer"].n_unique() > 1:
-                    return own
+                # A shorter streak, or more images, would let guessing solve a problem.
+                if study.definition.protocol.streak != (usual := Streak()):
+                    raise NotRunError(f"It needs a streak of {usual.correct} within {usual.max_images} images")
+                own = ended.filter(pl.col("condition").is_in([set_name(each) for each in problems]), group=HUMANS)
+                return own.filter(pl.len().over("observer") == len(problems))
         raise NotRunError
 
 

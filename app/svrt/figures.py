@@ -36,9 +36,10 @@ def _examples(evidence: Evidence, target: float) -> Figure:
         for problem, images in GOOGLENET_IMAGES_NEEDED.items()
     ]
     caption = (
-        "For participants, the median number of examples before the streak among those who solved it (0 is drawn at "
-        f"1). For networks, the smallest training set tried that gave {target:.0%}, or the largest that "
-        f"did not. The dashed line is the {PEOPLE_NEED_UNDER} images that, by Stabinger et al., people seldom exceed."
+        "For people and for networks that take their protocol, the median number of examples before the streak among "
+        "those who solved it (0 is drawn at 1). For networks trained here on their own images, the smallest training "
+        f"set from which on all that were tried gave {target:.0%}, or else the largest. By Stabinger et al., people "
+        f"usually need fewer than {PEOPLE_NEED_UNDER} images, which is the dashed line."
     )
     return Figure("examples", "Examples needed by people and by networks", caption, rows)
 
@@ -46,10 +47,12 @@ def _examples(evidence: Evidence, target: float) -> Figure:
 def _sweeps(evidence: Evidence) -> Figure:
     rows = [
         {"observer": f"{sweep.label}, {size_px} px", "problem": _named(problem, study.variant), "images": images}
-        | found._asdict()
+        | {"value": found.value, "low": found.low, "high": found.high, "n": found.n, "over": found.over}
         for study, problem, size_px, sweep in evidence.trained
         if len(sweep.accuracy) > 1
         for images, found in sweep.accuracy.items()
     ]
-    caption = "Test accuracy with 95% intervals. Within a line, every run may take the same number of steps."
+    caption = (
+        "Test accuracy with 95% intervals. The runs of a line have one recipe, and differ in their number of images."
+    )
     return Figure("sweeps", "Accuracy by the size of the training set", caption, rows)

@@ -8,7 +8,7 @@ from ml.stimuli.pixels import Pixels
 
 
 class Pairs:
-    """Test images, each placed independently of the others. A finite set gives as many pairs as it has basis images."""
+    """Test images, each placed independently of the others. Unless a category is one image, none is used twice."""
 
     def __init__(
         self, stimuli: StimulusSet, categories: Sequence[str], category: str, conditions: Sequence[str], wanted: int
@@ -23,18 +23,28 @@ class Pairs:
         self.others = [each for each in categories if each != category and stimuli.count("test", each, self.basis) != 0]
         if not self.others:
             raise RefusedError(f"The lower bound needs test images of another category in {self.basis!r}.")
-        available = stimuli.count("test", category, self.basis)
-        self.vary = available != 1
-        self.count = min(wanted, available or wanted) if self.vary else len(self.others)
-        # How far on a basis image's partner is: past all the basis images where there are enough, and never itself.
-        self._step = min(self.count, (available or 2 * self.count) // 2)
+        self.vary = stimuli.count("test", category, self.basis) != 1
+        self.count = self._most_pairs(wanted) if self.vary else len(self.others)
+
+    def _most_pairs(self, wanted: int) -> int:
+        """Pairs that shared an image would not be independent, and their interval would be too narrow."""
+
+        def available(category: str, condition: str) -> int:
+            return self.stimuli.count("test", category, condition) or 2 * wanted
+
+        return min(
+            wanted,
+            available(self.category, self.basis) // 2,
+            len(self.others) * min(available(other, self.basis) for other in self.others),
+            *(available(self.category, condition) for condition in self.conditions),
+        )
 
     def images(self, number: int) -> list[Pixels]:
         """A basis image, then its partners: one of its category, one of another, and one in each condition."""
         lap, other = divmod(number, len(self.others))
         return [
             self._draw(self.category, self.basis, number),
-            self._draw(self.category, self.basis, number + self._step),
+            self._draw(self.category, self.basis, number + self.count),
             self._draw(self.others[other], self.basis, lap),
             *(self._draw(self.category, condition, number) for condition in self.conditions),
         ]

@@ -88,6 +88,6 @@ def test_a_read_out_keeps_the_statistics_that_its_backbone_came_with():
 @pytest.mark.slow
 def test_mnasnet_from_scratch_answers_as_well_as_it_trained():
     polygons, recipe = Polygons(size_px=48), Recipe("mnasnet0_5", "scratch", learning_rate=1e-3, batch_size=16)
-    training = Training.start(replace(recipe, steps=300), polygons, ["1", "3"], 0)
+    training = Training.start(replace(recipe, steps=600), polygons, ["1", "3"], 0)
     training.train()
     assert accuracy_on_test_images(training.network, polygons) >= 0.9

@@ -117,16 +117,14 @@ def test_a_single_image_has_no_interval_and_is_its_own_upper_bound(small_vgg):
 
 
 @pytest.mark.parametrize("available", [2, 3, 7, 30, None])
-def test_a_basis_image_is_never_paired_with_itself(available):
+def test_no_image_is_in_two_pairs(available):
     class Finite(LineObjects):
         def count(self, split, category, condition):
-            return available
+            return available and (min(available, 6) if condition == "rel" else available)
 
     pairs = Pairs(Finite(size_px=48), "123", "1", ["rel"], 10)
-    assert pairs.count == min(10, available or 10)
-    hashes = [[pixel_hash(image) for image in pairs.images(number)] for number in range(pairs.count)]
-    assert all(len(set(each)) == 4 for each in hashes)
-    assert len({each[0] for each in hashes}) == pairs.count
+    hashes = [pixel_hash(image) for number in range(pairs.count) for image in pairs.images(number)]
+    assert len(set(hashes)) == len(hashes) == 4 * {2: 1, 3: 1, 7: 3, 30: 6, None: 10}[available]
 
 
 def test_a_category_without_the_condition_is_refused():
@@ -138,6 +136,9 @@ def test_a_category_without_the_condition_is_refused():
 def test_a_landscape_counts_each_answer_among_all_categories_and_among_peoples():
     class Stripes:
         """The category and the cell, as pixels."""
+
+        def count(self, split, category, condition):
+            return None
 
         def draw(self, split, category, condition, index):
             return np.array([int(category), int(condition[1]), index])
@@ -159,10 +160,11 @@ def test_a_landscape_counts_each_answer_among_all_categories_and_among_peoples()
     ]
 
 
-def test_a_landscape_of_a_real_network_has_every_exemplar(small_vgg):
-    polygons = Polygons(size_px=32)
+@pytest.mark.parametrize(("jitter", "images"), [(True, 2), (False, 1)])
+def test_a_landscape_of_a_real_network_counts_each_different_image_once(small_vgg, jitter, images):
+    polygons = Polygons(size_px=32, jitter=jitter)
     network = Network(Recipe(weights="scratch", factory=small_vgg), 32, "17", 0, Device("cpu"))
-    assert (np.sum(landscape(network, polygons, "17", 2)["counts"], axis=2) == np.full((2, 36), 2)).all()
+    assert (np.sum(landscape(network, polygons, "17", 2)["counts"], axis=2) == np.full((2, 36), images)).all()
 
 
 @pytest.mark.parametrize("count", [1, 19, 20, 204])

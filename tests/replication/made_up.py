@@ -30,6 +30,10 @@ def by_rotation(row, column):
     return 1 - row / 8
 
 
+def mostly_by_rotation(row, column):
+    return 1 - row / 9 - column / 20
+
+
 def landscape_result(accuracy, wrong=lambda category: (category + 1) % 7, exemplars=40):
     """`wrong` gives the place of the response to a category's errors."""
     counts, restricted = np.zeros((7, 36, 7), int), np.zeros((4, 36, 4), int)

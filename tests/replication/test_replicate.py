@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import re
 from dataclasses import replace
 from datetime import timedelta
 from xml.etree import ElementTree
@@ -25,13 +26,17 @@ from app.runs.tables import evaluations, runs
 from app.studies.changes import save_study
 from app.studies.stimuli import stored_stimuli
 from ml.errors import RefusedError
-from tests.replication.made_up import by_rotation, by_shear, landscape_result, similarity_result
+from tests.replication.made_up import by_rotation, by_shear, landscape_result, mostly_by_rotation, similarity_result
 from tests.results.sample import add_observer
 from tests.runs.helpers import ended
 from tests.support import wait_for
 
 PAGE = "/replications/shape"
 MISSES_SHEAR = {"base": 1, "rot1": 1, "rot2": 0.9, "shear1": 0.4, "shear2": 0.3}
+
+
+def steeply_by_rotation(row, column):
+    return mostly_by_rotation(row, column) ** 3
 
 
 def attempts_of(database, network="vgg16", scale="quick"):
@@ -86,10 +91,10 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
         cancel_run(connection, ours["upright"].run.id, by="test")
     assert queue_replication(settings, database, "quick", ["vgg16"], {}, by="test") == 3
 
-    as_in_the_paper = {"teaching-1": (0.9, 0.4), "teaching-2": (0.9, 0.8), "upright": (0.5, 0.8)}
+    as_in_the_paper = {"teaching-1": (0.9, 0.4), "teaching-2": (0.9, 0.7), "upright": (0.5, 0.8)}
     for key, attempt in attempts_of(database).items():
-        accuracy = (lambda row, column: by_rotation(row, column) ** 4) if key == "all-but-one" else by_rotation
-        landscape = landscape_result(accuracy, wrong=lambda category: 6)
+        accuracy = steeply_by_rotation if key == "all-but-one" else mostly_by_rotation
+        landscape = landscape_result(accuracy, wrong=lambda category: 6, exemplars=200)
         finish(database, attempt, lambda each: each.category, landscape, as_in_the_paper.get(key, (0.9, 0.9)))
         if key == "fixed":
             # 64 s for 100 steps of 64 images.
@@ -110,8 +115,7 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
         accuracy = (lambda row, column: by_shear(row, column) * 0.8) if key == "upright" else by_shear
         landscape = landscape_result(accuracy, wrong=lambda category: 0)
         finish(database, attempt, lambda each: "1", landscape, the_opposite.get(key, (0.9, 0.4)))
-    found = verdicts(database, "alexnet")
-    assert found.count("not replicated") == len(found) - 1
+    assert set(verdicts(database, "alexnet")) == {"not replicated"}
 
     assert ">not run<" not in dashboard.get(PAGE).text.partition('id="figures"')[2]
     assert "Figure 13." in dashboard.get(PAGE, params={"network": "alexnet"}).text
@@ -130,7 +134,7 @@ def test_categories_that_learned_every_rotation_do_not_speak_for_the_one_that_di
     finish(database, attempt, lambda each: each.category, landscape, None)
 
     tab = f"{attempt.study.path}/representations"
-    assert "never rotated in training, accuracy follows the distance between images" in dashboard.get(tab).text
+    assert "never rotated in training, accuracy follows rotation, and not shear" in dashboard.get(tab).text
     assert "Category 3 (upright)" in dashboard.get(f"{tab}/charts/landscape.csv").text
     beside_people = dashboard.get(f"{tab}/charts/deformations.csv").text
     assert "VGG-16 (quick),rotation,D2,0.25,0.125," in beside_people
@@ -207,7 +211,7 @@ def test_alexnet_runs_from_a_local_file_and_says_so(settings, database, processe
 
     page = html.unescape(dashboard.get(PAGE).text)
     assert "AlexNet: Started from the file untrained.safetensors" in page
-    assert "Did not converge in the regime fixed" in page
+    assert re.search(r"Did not converge in the regime fixed: [\d.]+% right on training images", page)
     assert verdicts(database, "alexnet")[:2] == ["not replicated", "not run"]
 
 

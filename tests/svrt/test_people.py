@@ -18,7 +18,7 @@ from app.participants.records import plan_of, progress_of, require_participant
 from app.results.service import study_estimates
 from app.studies.definition import to_toml
 from app.studies.stimuli import Stimulus
-from app.svrt.claims import CLAIMS
+from app.svrt.claims import CLAIMS, COMPARING
 from app.svrt.comparison import tables
 from app.svrt.evidence import Evidence
 from app.svrt.published import PAPER_PROBLEMS
@@ -96,9 +96,10 @@ def test_solve_rates_and_examples_leave_out_the_excluded_and_the_unfinished(
         assert dashboard.get(study.path + page).status_code == 200
 
 
-def test_the_claims_about_people_need_all_the_papers_problems(client, database, add_svrt):
-    streak = {"streak": {"correct": 2, "max_images": 3}}
-    study = add_svrt(stimuli={"conditions": [f"svrt-{problem}" for problem in PAPER_PROBLEMS]}, protocol=streak)
+def test_the_claims_about_people_need_two_who_took_all_the_papers_problems(client, database, add_svrt):
+    streak = {"streak": {"correct": 7, "max_images": 35}}
+    stimuli = {"conditions": [f"svrt-{problem}" for problem in PAPER_PROBLEMS]}
+    study = add_svrt(stimuli=stimuli, protocol=streak)
 
     def verdicts():
         return [claim.finding(Evidence(database, "quick", [])).verdict for claim in CLAIMS["People"]]
@@ -107,6 +108,14 @@ def test_the_claims_about_people_need_all_the_papers_problems(client, database, 
     assert verdicts() == ["not run", "not run"]
     play_over_http(client, database, study)
     assert verdicts() == ["replicated", "replicated"]
+
+
+def test_a_streak_that_guessing_would_reach_gives_no_verdict_about_people(client, database, add_svrt):
+    study = add_svrt(stimuli={"conditions": [f"svrt-{problem}" for problem in COMPARING]})
+    for _ in range(2):
+        play_over_http(client, database, study)
+    finding = CLAIMS["People"][0].finding(Evidence(database, "quick", []))
+    assert finding == ("not run", ("It needs a streak of 7 within 35 images",))
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,9 @@ def test_verdicts_and_tables_follow_the_scores(settings, database, dashboard):
 
     found = evidence(database)
     verdicts = {name: [claim.finding(found).verdict for claim in claims] for name, claims in CLAIMS.items()}
-    # The control of 17 is too close to the margin for 1,000 images, and 16 is here as easy at 128 px as at 64.
-    assert verdicts["LeNet"] == [*["replicated"] * 4, "inconclusive", "replicated", "not replicated", "not run"]
+    # Problem 22 and the control of 17 are too close to their margins for 1,000 images. 16 is here easy at 128 px too.
+    yes, unclear = "replicated", "inconclusive"
+    assert verdicts["LeNet"] == [yes, unclear, yes, yes, unclear, yes, "not replicated"]
     assert set(verdicts["GoogLeNet"] + verdicts["People"]) == {"not run"}
 
     first = tables(found)[0]
