@@ -25,10 +25,12 @@ PEOPLE, PACE_S = 100, 0.1
 OUTAGE_S = 3
 # So long that nobody finishes before the faults do.
 LONG_TEST = {"images_per_cell": 200, "block_trials": 100}
+# So short that a person could keep this pace.
+BRIEF_TRIALS = {"fixation_ms": 0, "exposure_ms": 10, "correct_feedback_ms": 0, "incorrect_feedback_ms": 0}
 
 
 async def under_load(site: Site, fault: Callable[[], object], times: int) -> dict[str, float]:
-    study = site.open_study(test=LONG_TEST)
+    study = site.open_study(test=LONG_TEST, **BRIEF_TRIALS)
     people = [Person(site.port, study, number) for number in range(PEOPLE)]
     over = asyncio.Event()
 
@@ -57,6 +59,7 @@ async def under_load(site: Site, fault: Callable[[], object], times: int) -> dic
     query = sa.select(participants.c.secret_hash, trials.c.position, trials.c.response)
     with site.database.read() as connection:
         stored = Counter(map(tuple, connection.execute(query.join(trials, trials.c.observer_id == participants.c.id))))
+        accused = connection.execute(sa.select(sa.func.count(participants.c.impossible))).scalar_one()
     acknowledged = Counter(
         (secret_hash(person.secret), position, study.categories[button])
         for person in people
@@ -67,6 +70,7 @@ async def under_load(site: Site, fault: Callable[[], object], times: int) -> dic
         "retries": sum(person.retries for person in people),
         "lost": (acknowledged - stored).total(),
         "doubled": (stored - acknowledged).total(),
+        "taken_for_scripts": accused,
         "slowest_recovery_s": round(max(recoveries_s), 2),
     }
 
@@ -116,7 +120,7 @@ def main() -> None:
         print(f"{name} x{times}: " + ", ".join(f"{key} {value:,}" for key, value in found.items()), flush=True)
         figures |= {f"{name}_{key}": value for key, value in found.items()}
     print(json.dumps(figures))
-    if any(value for name, value in figures.items() if name.endswith(("_lost", "_doubled"))):
+    if any(value for name, value in figures.items() if name.endswith(("_lost", "_doubled", "_taken_for_scripts"))):
         raise SystemExit(1)
 
 

@@ -4,6 +4,7 @@ import re
 import shlex
 import tomllib
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 from playwright.sync_api import expect
 
@@ -51,7 +52,8 @@ def test_from_preview_to_paid_bonuses(dashboard_page, browser, client, database,
     tab("Participants")
     with browser.new_context() as theirs:
         visit = theirs.new_page()
-        visit.goto(re.sub(r"\{\{%\w+%\}\}", prolific_id(1), link))
+        ids = dict(parse_qsl(prolific_query(1)))
+        visit.goto(re.sub(r"\{\{%(\w+)%\}\}", lambda placeholder: ids[placeholder[1]], link))
         Player(visit, database).play()
         expect(visit.locator("#code")).to_have_text("C1FINISH")
     play_over_http(client, database, study, query=prolific_query(2))
