@@ -105,7 +105,7 @@ def run_page(request: Request, database: Db, study: CurrentStudy, run_id: RowId)
 
 def _accuracies(database: Database, study: Study, run: queue.Run) -> dict[str, list[Interval | None]]:
     """Give each tested condition's accuracy on the images that people see, and with the run's further images too."""
-    scores = run_scores(database, study.id, run.id)
+    scores = run_scores(database, run.id)
     found = {condition: [each.accuracy(run.label, condition) for each in scores] for condition in study.conditions}
     return {condition: both for condition, both in found.items() if any(both)}
 

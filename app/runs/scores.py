@@ -1,13 +1,23 @@
 """One run's test accuracy, scored as Results scores it."""
 
+from typing import NamedTuple
+
 from app.analysis.accuracy import Scores, score
 from app.database.connection import Database
 from app.database.tables import observers, trials
 from app.database.trials import load_trials
+from app.runs.queue import find_run
 
 
-def run_scores(database: Database, study_id: int, run_id: int) -> tuple[Scores, Scores]:
-    """Score the run's observers on the images that people see, and then on those with its further images."""
+class RunScores(NamedTuple):
+    # On the images that people see.
+    shared: Scores
+    # On those and the run's further images together.
+    extended: Scores
+
+
+def run_scores(database: Database, run_id: int) -> RunScores:
+    of_the_test = [observers.c.run_id == run_id, trials.c.phase == "test"]
     with database.read() as connection:
-        frame = load_trials(connection, study_id, where=[observers.c.run_id == run_id, trials.c.phase == "test"])
-    return score(frame), score(frame, extended=True)
+        frame = load_trials(connection, find_run(connection, run_id).study_id, where=of_the_test)
+    return RunScores(score(frame), score(frame, extended=True))
