@@ -30,7 +30,7 @@ BRIEF_TRIALS = {"fixation_ms": 0, "exposure_ms": 10, "correct_feedback_ms": 0, "
 
 
 async def under_load(site: Site, fault: Callable[[], object], times: int) -> dict[str, float]:
-    study = site.open_study(test=LONG_TEST, **BRIEF_TRIALS)
+    study = site.open_study("polygons", test=LONG_TEST, **BRIEF_TRIALS)
     people = [Person(site.port, study, number) for number in range(PEOPLE)]
     over = asyncio.Event()
 

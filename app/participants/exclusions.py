@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from app.database.bulk import write_in_slices
 from app.database.connection import Database
+from app.database.observers import IS_WHOLE
 from app.database.tables import observers
 from app.participants.messages import Delivery
 from app.participants.protocol import exact
@@ -14,8 +16,6 @@ from app.participants.tables import participants
 from app.studies.study import Study, study_by_id
 
 BY_HAND = "by hand"
-# Each person's trials are measured again inside the transaction, so it is kept to a few of them.
-PEOPLE_PER_WRITE = 10
 
 
 def exclusion_of(study: Study, person: Participant, quality: Quality) -> str | None:
@@ -62,9 +62,9 @@ def may_change_exclusion(study: Study, exclusion: str | None, delivery: Delivery
     return False
 
 
-def apply_exclusions(connection: sa.Connection, study: Study, participant_ids: Sequence[int] | None = None) -> None:
+def apply_exclusions(connection: sa.Connection, study: Study, participant_ids: Sequence[int]) -> None:
     """Bring the `exclusion` of these participants into line with the study's rules."""
-    whom = participants.c.study_id == study.id if participant_ids is None else participants.c.id.in_(participant_ids)
+    whom = participants.c.id.in_(participant_ids)
     for participant_id, exclusion in _outdated(connection, study, whom, lock=True).items():
         _set_exclusion(connection, participant_id, exclusion)
 
@@ -82,17 +82,18 @@ def refresh_exclusions(database: Database, study_id: int) -> None:
             ids.update(
                 connection.scalars(sa.select(participants.c.id).where(everyone, participants.c.outcome.is_(None)))
             )
-    ordered = sorted(ids)
-    for start in range(0, len(ordered), PEOPLE_PER_WRITE):
-        with database.write() as connection:
-            apply_exclusions(connection, study_by_id(connection, study_id), ordered[start : start + PEOPLE_PER_WRITE])
+    write_in_slices(
+        database,
+        sorted(ids),
+        lambda connection, some: apply_exclusions(connection, study_by_id(connection, study_id), some),
+    )
 
 
 def _outdated(
     connection: sa.Connection, study: Study, whom: sa.ColumnElement[bool], *, lock: bool
 ) -> dict[int, str | None]:
     """The right exclusion of each of these participants whose stored one is wrong."""
-    query = sa.select(participants, observers.c.source, observers.c.exclusion).join(observers).where(whom)
+    query = sa.select(participants, observers.c.source, observers.c.exclusion).join(observers).where(whom, IS_WHOLE)
     if lock:
         # So that someone who ends at this moment waits for the new rules.
         query = query.order_by(participants.c.id).with_for_update(key_share=True)
@@ -121,4 +122,4 @@ def exclude_by_hand(connection: sa.Connection, study: Study, person: Participant
 
 def _set_exclusion(connection: sa.Connection, observer_id: int, exclusion: str | None) -> None:
     with_learners = (observers.c.id == observer_id) | (observers.c.matched_to_id == observer_id)
-    connection.execute(observers.update().where(with_learners).values(exclusion=exclusion))
+    connection.execute(observers.update().where(with_learners, IS_WHOLE).values(exclusion=exclusion))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from app.database.observers import IS_WHOLE
 from app.database.schema import now
 from app.database.tables import observers
 from app.errors import NotFoundError
@@ -26,7 +27,7 @@ _REAL = (observers.c.source == "collected") & participants.c.impossible.is_(None
 _PEOPLE = (
     sa.select(observers, *(column for column in participants.c if column.name not in ("id", "study_id")))
     .outerjoin_from(observers, participants)
-    .where(observers.c.kind == "human")
+    .where(observers.c.kind == "human", IS_WHOLE)
 )
 
 
@@ -71,7 +72,8 @@ def _tally(connection: sa.Connection, column: sa.Column[Any], *where: sa.ColumnE
 
 
 def source_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
-    return _tally(connection, observers.c.source, observers.c.study_id == study.id, observers.c.kind == "human")
+    people = (observers.c.study_id == study.id, observers.c.kind == "human", IS_WHOLE)
+    return _tally(connection, observers.c.source, *people)
 
 
 def departure_counts(connection: sa.Connection, study: Study) -> dict[str, int]:

@@ -10,10 +10,9 @@ from app.participants.definition import NONE_OF_THESE
 from app.participants.protocol import correct_needed
 from app.participants.records import Participant, plan_of, progress_of, recruiter_id_of
 from app.participants.recruiters import exit_for
-from app.participants.tables import departures
 from app.participants.texts import text_html
 from app.studies.stimuli import leading_pngs
-from app.studies.study import Study, select_studies, study_by_id
+from app.studies.study import Study, study_by_id
 from app.studies.tables import studies
 
 # A whole block of drawings, or a few photographs.
@@ -70,15 +69,8 @@ def _has_earned_exit(connection: sa.Connection, study: Study, participant: Parti
     """Both endings are paid. A rehearsal may show their codes only while nobody can be paid for one."""
     if connection.scalar(sa.select(observers.c.source).where(observers.c.id == participant.id)) == "collected":
         return participant.impossible is None
-    return not _has_been_open(connection, study.name)
-
-
-def _has_been_open(connection: sa.Connection, name: str) -> bool:
-    versions = select_studies(connection, studies.c.name == name)
-    ids = [version.id for version in versions]
-    came = sa.exists().where(observers.c.study_id.in_(ids), observers.c.source == "collected")
-    left = sa.exists().where(departures.c.study_id.in_(ids))
-    return versions[-1].status in ("open", "closed") or bool(connection.scalar(sa.select(came | left)))
+    has_been_open = sa.exists().where(studies.c.name == study.name, studies.c.opened_at.is_not(None))
+    return not connection.scalar(sa.select(has_been_open))
 
 
 def images_from(connection: sa.Connection, participant: Participant, position: int) -> list[bytes]:

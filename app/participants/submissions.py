@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from app.analysis.table import LINE, read_table
+from app.database.bulk import write_in_slices
 from app.database.connection import Database, insert_new
 from app.database.tables import observers
 from app.participants.exclusions import refresh_exclusions
@@ -16,13 +17,13 @@ from app.participants.payment_tables import stray_submissions
 from app.participants.records import Participant
 from app.participants.recruiters import ID_SHAPE, PROLIFIC_SHAPE, id_hash
 from app.participants.tables import departures, participants, recruits
+from app.processes.helpers import isolated
 from app.studies.changes import log_change
 from app.studies.study import Study, select_studies
 from app.studies.tables import studies
 from ml.errors import RefusedError
 
 MAX_EXPORT_BYTES = 20_000_000
-ROWS_PER_WRITE = 200
 # Prolific calls the file prolific_export_STUDY.csv.
 STUDY_IN_FILE_NAME = re.compile(r"export_([0-9a-f]{24})(?![0-9a-f])")
 
@@ -38,6 +39,7 @@ class Submission(NamedTuple):
     status: str
 
 
+@isolated
 def read_export(data: bytes, filename: str) -> list[Submission]:
     """Demographics are never read, so they are never stored."""
     table = read_table(data, filename, required=("Participant id", "Status"), optional=("Submission id",))
@@ -109,13 +111,9 @@ def record_export(database: Database, study: Study, submissions: list[Submission
         for key, person in present.items()
         if _speaks_for(person, best[key].status, recruiter_study_id, enrolled_by_it=key in enrolled_by_it)
     ]
-    for start in range(0, len(updates), ROWS_PER_WRITE):
-        with database.write() as connection:
-            _set_statuses(connection, updates[start : start + ROWS_PER_WRITE], recruiter_study_id)
+    write_in_slices(database, updates, lambda connection, some: _set_statuses(connection, some, recruiter_study_id))
     strays = [(key, submission) for key, submission in best.items() if key not in known]
-    for start in range(0, len(strays), ROWS_PER_WRITE):
-        with database.write() as connection:
-            _set_strays(connection, study, dict(strays[start : start + ROWS_PER_WRITE]))
+    write_in_slices(database, strays, lambda connection, some: _set_strays(connection, study, dict(some)))
     _changed(database, study, by, f"Prolific's export read: {len(best)} people, {len(present)} of them known here")
 
 
@@ -129,7 +127,8 @@ def _study_of_export(filename: str, people: list[Participant], submissions: list
     """Which of Prolific's studies an export is of. It has no column for that, and a file can be renamed."""
     if named := STUDY_IN_FILE_NAME.search(filename):
         return named[1]
-    if recorded := Counter(person.recruiter_study_id for person in people if person.recruiter_study_id):
+    recorded: Counter[str] = Counter(person.recruiter_study_id for person in people if person.recruiter_study_id)
+    if recorded:
         return max(recorded, key=lambda each: (bool(PROLIFIC_SHAPE.fullmatch(each)), recorded[each]))
     # These people still belong in one list, and apart from those of any other export.
     return f"unnamed-{hashlib.sha256(repr(submissions).encode()).hexdigest()[:6]}"
@@ -170,16 +169,18 @@ def forget_export(database: Database, study: Study, by: str) -> None:
         participants.c.study_id.in_(version_ids(study)), participants.c.submission_status.is_not(None)
     )
     strays = sa.select(stray_submissions.c.id_hash).where(stray_submissions.c.study_id.in_(version_ids(study)))
-    for one_slice in (
-        participants.update()
-        .where(participants.c.id.in_(with_status.limit(ROWS_PER_WRITE)))
-        .values(submission_status=None),
-        stray_submissions.delete().where(stray_submissions.c.id_hash.in_(strays.limit(ROWS_PER_WRITE))),
-    ):
-        while True:
-            with database.write() as connection:
-                if not connection.execute(one_slice).rowcount:
-                    break
+    with database.read() as connection:
+        ids = connection.scalars(with_status.order_by(participants.c.id)).all()
+        hashes = connection.scalars(strays).all()
+    clear, delete = participants.update().values(submission_status=None), stray_submissions.delete()
+    write_in_slices(
+        database, ids, lambda connection, some: connection.execute(clear.where(participants.c.id.in_(some)))
+    )
+    write_in_slices(
+        database,
+        hashes,
+        lambda connection, some: connection.execute(delete.where(stray_submissions.c.id_hash.in_(some))),
+    )
     _changed(database, study, by, "Prolific's exports forgotten")
 
 

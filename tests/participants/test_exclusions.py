@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from app.database.observers import STORING
 from app.database.schema import now
 from app.database.tables import observers, trials
 from app.participants.monitor import list_people, unfinished_counts
@@ -130,6 +131,18 @@ def test_excluding_by_hand_keeps_the_data_and_deleting_does_not(client, dashboar
     dashboard.post(f"{path}/delete")
     assert exclusions(database) == {} and not all_rows(database, trials)
     assert dashboard.get(path).status_code == 404
+
+
+def test_a_learner_that_is_being_stored_keeps_its_mark_and_half_an_import_is_not_listed(
+    client, dashboard, database, study
+):
+    play_over_http(client, database, study)
+    person = all_rows(database, observers)[0].id
+    add_observer(database, study, name="m", kind="network", source="trained", matched_to_id=person, exclusion=STORING)
+    add_observer(database, study, name="half", kind="human", source="imported", exclusion=STORING)
+    dashboard.post(f"{study.path}/participants/{person}/exclude", data={"reason": "Asleep"})
+    assert exclusions(database) == {"p001": "by hand", "m": STORING, "half": STORING}
+    assert ">half<" not in dashboard.get(f"{study.path}/participants?source=imported").text
 
 
 def test_the_monitor_says_who_is_where(client, dashboard, database, study):

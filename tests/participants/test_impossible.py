@@ -193,7 +193,6 @@ def test_a_preview_may_hurry_and_shows_the_paid_code_only_until_the_study_opens(
     study = add_study("open", protocol=USUAL_TIMES, recruitment=PROLIFIC)
     jump = play_over_http(dashboard, database, study, query="preview=criterion", preview=True)
     assert [each.ask("/p/next").json()["code"] for each in (preview, jump)] == ["", ""]
-    play_over_http(client, database, study, query=prolific_query(1), trials=0)
     with database.write() as connection:
         set_status(connection, study, "preview", by="test")
     assert preview.ask("/p/next").json()["url"] == ""
