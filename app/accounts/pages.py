@@ -11,6 +11,7 @@ from app.errors import ForbiddenError
 from app.web.dependencies import LOGIN_COOKIE, Db, Login, RowId
 from app.web.guard import is_local_path
 from app.web.pages import public_url, redirect, render
+from app.web.shown_once import page_showing, redirect_showing
 from app.web.throttle import Throttle
 from ml.errors import RefusedError
 
@@ -86,7 +87,11 @@ def log_out(request: Request, database: Db) -> Response:
 
 @router.get("/account")
 def account_page(request: Request, database: Db, account: Login) -> Response:
-    return _account_page(request, database, account, None)
+    with database.read() as connection:
+        own = tokens.api_tokens(connection, token_table.c.account_id == account.id)
+    return page_showing(
+        request, lambda shown: render(request, "accounts/account.html", tokens=own, secret=shown.get("token"))
+    )
 
 
 @router.post("/account/tokens")
@@ -102,7 +107,7 @@ def add_token(
         raise ForbiddenError("A token cannot make another token.")
     with database.write() as connection:
         secret = tokens.issue_token(connection, "api", account.id, label, read_only=read_only)
-    return _account_page(request, database, account, secret)
+    return redirect_showing(request, "/account", token=secret)
 
 
 @router.post("/account/tokens/{token_id}/revoke")
@@ -110,9 +115,3 @@ def revoke_token(database: Db, account: Login, token_id: RowId) -> Response:
     with database.write() as connection:
         tokens.revoke_token(connection, token_id, token_table.c.account_id == account.id)
     return redirect("/account")
-
-
-def _account_page(request: Request, database: Database, account: tokens.Account, secret: str | None) -> Response:
-    with database.read() as connection:
-        own = tokens.api_tokens(connection, token_table.c.account_id == account.id)
-    return render(request, "accounts/account.html", tokens=own, secret=secret)

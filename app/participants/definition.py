@@ -107,7 +107,7 @@ class Question(Section):
 
 class Device(Section):
     min_width_px: int = Field(600, ge=0, le=4000)
-    """The narrowest window that is let in, in CSS pixels."""
+    """The narrowest window that is let in, in CSS pixels at 100% zoom."""
     min_height_px: int = Field(450, ge=0, le=4000)
     """The lowest window that is let in. With the width, the default keeps phones out."""
     allow_touch: bool = True
@@ -125,7 +125,7 @@ Exit = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000),
 
 
 # These reach the browser before any trial.
-UNPAID_EXITS = ("declined", "unsuitable", "withdrew")
+UNPAID_EXITS = ("declined", "unsuitable", "turned_away", "withdrew")
 
 
 class Exits(Section):
@@ -137,6 +137,8 @@ class Exits(Section):
     """For those who do not consent. On Prolific, a code that requests a return."""
     unsuitable: Exit = ""
     """For those whose device is turned away."""
+    turned_away: Exit = ""
+    """For those who find the study full or closed, or whose link is refused. By default, as for unsuitable."""
     withdrew: Exit = ""
     """For those who withdraw."""
 
@@ -152,11 +154,13 @@ class Recruitment(Section):
     platform: Literal["link", "prolific", "sona", "connect"] = "link"
     """An anonymous link, Prolific, SONA or CloudResearch Connect."""
     target: int | None = Field(None, ge=1, le=1_000_000)
-    """The number of usable participants at which enrolment stops. By default, no limit."""
+    """The number of usable participants wanted. Those under way hold places too. By default, no limit."""
     contact: str = Field("", max_length=200)
     """How participants can reach you, such as an email address."""
     id_parameter: str | None = Field(None, pattern=r"^[A-Za-z][\w-]*$", max_length=40)
     """The link's parameter that holds a person's id, if it is not the platform's usual one."""
+    signed_links: bool = False
+    """For Prolific, with its secure external URL turned on: let in only those whose link Prolific has signed."""
     exits: Exits = Exits()
     """Where each outcome leads."""
 
@@ -166,6 +170,8 @@ class Recruitment(Section):
             raise ValueError("exits.finished needs the completion code or link, or nobody could be paid or credited")
         if self.platform == "sona" and "{id}" not in self.exits.finished:
             raise ValueError("exits.finished should be SONA's client-side completion link, with survey_code={id}")
+        if self.signed_links and self.platform != "prolific":
+            raise ValueError('signed_links is only for platform = "prolific"')
         if self.id_parameter == "preview":
             raise ValueError("id_parameter cannot be 'preview', which is how previews are asked for")
         return self
@@ -194,7 +200,7 @@ class Exclusions(Section):
     returned: bool = True
     """Leave out those whom Prolific's export shows to have returned their submission."""
     automation: bool = False
-    """Leave out those flagged as automated or impossibly quick."""
+    """Leave out those whose browser says that it is automated, or that a script pressed a button."""
     fast_rt_ms: int = Field(100, ge=0, le=10_000)
     """A response quicker than this, from the buttons' appearance, is too fast."""
     max_fast_share: float | None = Field(None, ge=0, le=1)

@@ -16,11 +16,11 @@ from app.database.tables import observers
 from app.errors import ConflictError, ForbiddenError, NotFoundError, NotLoggedInError
 from app.participants.definition import Question
 from app.participants.messages import Enrolment, Opening, Phase
-from app.participants.monitor import DROPPED_OUT_AFTER, stage_counts
 from app.participants.payment_tables import stray_submissions
+from app.participants.places import emptiest_cell, has_lost_place, is_full
 from app.participants.protocol import Progress
 from app.participants.records import Participant, find_participant, log_browser_events, log_event
-from app.participants.recruiters import Arrival, id_hash, read_arrival
+from app.participants.recruiters import UNGUESSABLE_SHAPE, Arrival, id_hash, read_arrival
 from app.participants.tables import consents, departures, participants, recruits, simulation_passes
 from app.participants.texts import consent_version, text_html
 from app.studies.changes import lock_study
@@ -45,8 +45,13 @@ class Admission(NamedTuple):
     phase: str = "consent"
 
 
-def admit(connection: sa.Connection, study: Study, parameters: Mapping[str, str], *, logged_in: bool) -> Admission:
-    """As what a newcomer with this link would be enrolled. It changes nothing."""
+def admit(
+    connection: sa.Connection, study: Study, parameters: Mapping[str, str], *, logged_in: bool, signed: bool = False
+) -> Admission:
+    """Decide whether a newcomer with this link would be a participant or a preview, or refuse them. Nothing changes.
+
+    `signed` says that the link has passed `signed_links.ticket_for`.
+    """
     if not study.has_stimuli:
         raise NotFoundError("This study has no images, so nobody can take it.")
     if (phase := parameters.get("preview")) is not None:
@@ -65,15 +70,14 @@ def admit(connection: sa.Connection, study: Study, parameters: Mapping[str, str]
         return Admission("preview")
     if is_full(connection, study):
         raise closed
+    if study.definition.recruitment.signed_links and not signed:
+        raise ForbiddenError(study.definition.text.words.unsigned_link)
     return Admission("collected", arrival)
 
 
-def is_full(connection: sa.Connection, study: Study) -> bool:
-    target = study.definition.recruitment.target
-    return target is not None and stage_counts(connection, study)["Usable"] >= target
-
-
-def enrol(connection: sa.Connection, name: str, secret: str, request: Enrolment, *, logged_in: bool) -> None:
+def enrol(
+    connection: sa.Connection, name: str, secret: str, request: Enrolment, *, logged_in: bool, signed: bool = False
+) -> None:
     """The browser makes up the secret, so asking twice, after a lost reply, enrols once."""
     lock_study(connection, find_study(connection, name).name)
     study = find_study(connection, name)
@@ -81,7 +85,7 @@ def enrol(connection: sa.Connection, name: str, secret: str, request: Enrolment,
         return
     words = study.definition.text.words
     if request.simulation_pass is None:
-        admission = admit(connection, study, QueryParams(request.query), logged_in=logged_in)
+        admission = admit(connection, study, QueryParams(request.query), logged_in=logged_in, signed=signed)
     else:
         admission = _admit_simulated(connection, study, request.simulation_pass)
     consent = text_html(study.definition, "consent")
@@ -136,7 +140,7 @@ def _add_participant(
             number=number,
             secret_hash=secret_hash(secret),
             seed=secrets.token_hex(16),
-            cell=_emptiest_cell(connection, study, admission.source),
+            cell=emptiest_cell(connection, study, admission.source),
             consent_version=request.consent_version,
             consented_at=now(),
             seen_at=now(),
@@ -160,29 +164,16 @@ def _next_name(connection: sa.Connection, study: Study, source: str) -> tuple[in
     return next(each for each in names if connection.scalar(in_study.where(observers.c.name == each[1])) is None)
 
 
-def _emptiest_cell(connection: sa.Connection, study: Study, source: str) -> int:
-    if not study.definition.protocol.counterbalance:
-        return 0
-    active = (observers.c.exclusion == "unfinished") & (participants.c.seen_at > now() - DROPPED_OUT_AFTER)
-    query = (
-        sa.select(participants.c.cell, sa.func.count())
-        .join(observers)
-        .where(participants.c.study_id == study.id, observers.c.source == source)
-        .where(observers.c.exclusion.is_(None) | active)
-        .group_by(participants.c.cell)
-    )
-    filled = {row[0]: row[1] for row in connection.execute(query)}
-    return min(range(len(study.categories)), key=lambda cell: filled.get(cell, 0))
-
-
 def open_tab(connection: sa.Connection, participant: Participant, request: Opening) -> None:
     """Make this the one tab that may write."""
+    study = study_by_id(connection, participant.study_id)
+    if has_lost_place(connection, study, participant):
+        raise ForbiddenError(study.definition.text.words.closed)
     if participant.tab not in (None, request.tab):
         gap = duration((now() - participant.seen_at).total_seconds())
         event = {"key": request.tab, "kind": "reloaded", "answered": participant.answered, "detail": f"After {gap}"}
         log_browser_events(connection, participant.id, [event])
     connection.execute(_update(participant.id, tab=request.tab, seen_at=now()))
-    study = study_by_id(connection, participant.study_id)
     _note_submission(connection, study, participant.id, request.query)
 
 
@@ -225,14 +216,17 @@ def reissue_secret(connection: sa.Connection, participant: Participant, by: str)
 
 
 def erase(connection: sa.Connection, participant: Participant, outcome: str) -> None:
-    """Delete all that is known of a participant, but for the fact that there was one."""
+    """Delete all that is known of a participant, but for the fact that there was one.
+
+    Call `Database.erase_log` after the commit.
+    """
     source = connection.scalar(sa.select(observers.c.source).where(observers.c.id == participant.id))
     if source == "collected":
-        hashed_id = connection.scalar(sa.select(recruits.c.id_hash).where(recruits.c.id == participant.id))
-        # An anonymous browser that the experimenter deletes, most often their own, may start afresh.
-        secret = participant.secret_hash if hashed_id or outcome == "withdrew" else None
-        connection.execute(stray_submissions.delete().where(stray_submissions.c.id_hash == hashed_id))
-        trace = {"number": participant.number, "secret_hash": secret, "id_hash": hashed_id}
+        trace = {"number": participant.number, "secret_hash": participant.secret_hash}
+        if recruit := connection.execute(sa.select(recruits).where(recruits.c.id == participant.id)).first():
+            connection.execute(stray_submissions.delete().where(stray_submissions.c.id_hash == recruit.id_hash))
+            if UNGUESSABLE_SHAPE.fullmatch(recruit.recruiter_id):
+                trace["id_hash"] = recruit.id_hash
         connection.execute(departures.insert().values(study_id=participant.study_id, outcome=outcome, **trace))
     connection.execute(observers.delete().where(observers.c.id == participant.id))
 

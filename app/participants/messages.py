@@ -48,9 +48,17 @@ class Refusal(Message):
     query: Query = ""
 
 
+class Wording(Message):
+    """Which study's words a page holds, and their version when it was loaded."""
+
+    study: Line
+    version: Key
+
+
 class Opening(Message):
     tab: Key
     query: Query = ""
+    wording: Wording | None = None
 
 
 class Answers(Message):

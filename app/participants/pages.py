@@ -2,27 +2,26 @@
 
 from math import ceil
 from typing import Annotated, Literal
-from urllib.parse import urlencode
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, Query, Request, Response
-from markupsafe import Markup
 
 from app.database.connection import Database
-from app.database.tables import trials
+from app.database.tables import observers, trials
 from app.errors import ConflictError, NotFoundError
-from app.participants import enrolment, listings, monitor, payment_pages, rehearsals
+from app.participants import enrolment, listings, monitor, payment_pages, readings, rehearsals
 from app.participants.exclusions import exclude_by_hand
 from app.participants.payments import bonus_of
 from app.participants.protocol import button_order
 from app.participants.records import recruiter_id_of
-from app.participants.recruiters import entry_path, id_hash, id_parameter
-from app.participants.tables import consents, participants, recruits
+from app.participants.recruiters import entry_path, id_hash, person_query
+from app.participants.tables import participants, recruits
 from app.participants.texts import major_units
 from app.studies.changes import log_change
 from app.studies.study import Study, study_by_id
 from app.web.dependencies import CurrentStudy, Db, Login, RowId
 from app.web.pages import attachment, public_url, redirect, render, templates
+from app.web.shown_once import page_showing, redirect_showing
 from ml.errors import RefusedError
 
 PAGE_ROWS = 50
@@ -99,14 +98,16 @@ def remove_rehearsals(
 
 @router.get("/participants/{observer_id}")
 def person_page(request: Request, study: CurrentStudy, database: Db, observer_id: RowId) -> Response:
-    return _person_page(request, study, database, observer_id)
+    return page_showing(request, lambda shown: _person_page(request, study, database, observer_id, shown))
 
 
-def _person_page(request: Request, study: Study, database: Database, observer_id: int, link: str = "") -> Response:
+def _person_page(
+    request: Request, study: Study, database: Database, observer_id: int, shown_once: dict[str, str]
+) -> Response:
     labels = study.definition.protocol.labels
     with database.read() as connection:
         person = monitor.find_person(connection, study, observer_id)
-        consent = connection.scalar(sa.select(consents.c.html).where(consents.c.version == person.row.consent_version))
+        credit = sa.select(*recruits.c["credited_at", "credit_problem"]).where(recruits.c.id == observer_id)
         return render(
             request,
             "participants/person.html",
@@ -115,11 +116,11 @@ def _person_page(request: Request, study: Study, database: Database, observer_id
             buttons=[labels.get(each, each) for each in button_order(study.categories, person.row.cell or 0)],
             blocks=connection.execute(_blocks(observer_id)).all(),
             events=monitor.event_log(connection, observer_id),
-            # It was rendered safely before it was stored.
-            consent=Markup(consent or ""),
-            recruiter_id=recruiter_id_of(connection, observer_id),
+            texts=readings.texts_read(connection, study, observers.c.id == observer_id),
+            recruit=connection.execute(credit).first(),
             bonus=bonus_of(connection, observer_id),
-            link=link,
+            link=shown_once.get("link"),
+            recruiter_id=shown_once.get("recruiter_id"),
         )
 
 
@@ -161,6 +162,18 @@ def _set_by_hand(study: Study, database: Database, observer_id: int, reason: str
     return redirect(f"{study.path}/participants/{observer_id}")
 
 
+@router.post("/participants/{observer_id}/recruiter-id")
+def show_recruiter_id(
+    request: Request, study: CurrentStudy, database: Db, account: Login, observer_id: RowId
+) -> Response:
+    with database.write() as connection:
+        row = monitor.find_row(connection, study, observer_id)
+        if (recruiter_id := recruiter_id_of(connection, observer_id)) is None:
+            raise NotFoundError(f"{row.name} has no recruiter's id.")
+        log_change(connection, study.id, account.name, f"{row.name}'s recruiter's id shown")
+    return redirect_showing(request, f"{study.path}/participants/{observer_id}", recruiter_id=recruiter_id)
+
+
 @router.post("/participants/{observer_id}/link")
 def issue_link(request: Request, study: CurrentStudy, database: Db, account: Login, observer_id: RowId) -> Response:
     with database.write() as connection:
@@ -169,9 +182,11 @@ def issue_link(request: Request, study: CurrentStudy, database: Db, account: Log
             raise ConflictError("Only a real participant can be given a link.")
         secret = enrolment.reissue_secret(connection, row, account.name)
         recruiter_id = recruiter_id_of(connection, observer_id)
-    query = f"?{urlencode({id_parameter(study.definition.recruitment): recruiter_id})}" if recruiter_id else ""
+        holding = ", which holds their recruiter's id" if recruiter_id else ""
+        log_change(connection, study.id, account.name, f"{row.name} given a new link{holding}")
+    query = person_query(study.definition.recruitment, recruiter_id)
     link = f"{public_url(request)}/s/{study.name}{query}#resume={secret}"
-    return _person_page(request, study, database, observer_id, link)
+    return redirect_showing(request, f"{study.path}/participants/{observer_id}", link=link)
 
 
 @router.post("/participants/{observer_id}/delete")
@@ -180,4 +195,5 @@ def delete(study: CurrentStudy, database: Db, account: Login, observer_id: RowId
         row = monitor.find_row(connection, study, observer_id)
         enrolment.erase(connection, row, "deleted")
         log_change(connection, study.id, account.name, f"{row.name} deleted")
+    database.erase_log()
     return redirect(f"{study.path}/participants?source={row.source}")

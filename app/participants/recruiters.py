@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 from app.participants.definition import Recruitment
 from app.studies.study import Study
@@ -13,6 +13,10 @@ from ml.errors import RefusedError
 # No comma, quote or leading sign, so that an id is safe in a bonus list and in a spreadsheet.
 ID_SHAPE = re.compile(r"\w[\w.@-]{0,99}")
 PROLIFIC_SHAPE = re.compile(r"[0-9a-f]{24}", re.IGNORECASE)
+# Prolific's Preview button sends a submission id such as 035orbpf1pk3. A real one that is cut short has no such letter.
+PROLIFIC_PREVIEW_SHAPE = re.compile(r"(?=.*[g-z])[0-9a-z]{1,23}")
+# Prolific's and Connect's ids. Shorter ones, such as SONA's, come back from a hash by trying every one.
+UNGUESSABLE_SHAPE = re.compile(r"[0-9a-f]{24,}", re.IGNORECASE)
 
 
 class Platform(NamedTuple):
@@ -60,21 +64,30 @@ def entry_path(study: Study) -> str:
     return f"/s/{study.name}{query}"
 
 
+def person_query(recruitment: Recruitment, recruiter_id: str | None) -> str:
+    """Give what a personal link adds to the study's path."""
+    return f"?{urlencode({id_parameter(recruitment): recruiter_id})}" if recruiter_id else ""
+
+
 def read_arrival(study: Study, parameters: Mapping[str, str]) -> Arrival:
     recruitment = study.definition.recruitment
-    recruiter_id = parameters.get(id_parameter(recruitment), "").strip()
-    if not recruiter_id and recruitment.platform == "link":
+    platform, is_prolific = PLATFORMS[recruitment.platform], recruitment.platform == "prolific"
+    if is_prolific and PROLIFIC_PREVIEW_SHAPE.fullmatch(parameters.get(platform.submission_parameter, "")):
+        return Arrival(is_mock=True)
+    shape = PROLIFIC_SHAPE if is_prolific else ID_SHAPE
+
+    def whole(parameter: str) -> str | None:
+        """Give None for an id that is missing, cut short, or a placeholder that the recruiter did not fill in."""
+        value = parameters.get(parameter, "").strip()
+        return value if shape.fullmatch(value) else None
+
+    if recruitment.platform == "link" and not parameters.get(id_parameter(recruitment), "").strip():
         return Arrival()
-    # This also refuses a placeholder that the recruiter did not fill in.
-    if not ID_SHAPE.fullmatch(recruiter_id):
+    if (recruiter_id := whole(id_parameter(recruitment))) is None:
         raise RefusedError(study.definition.text.words.bad_link)
-    submission = parameters.get(PLATFORMS[recruitment.platform].submission_parameter, "")
-    submission_id = submission if ID_SHAPE.fullmatch(submission) else None
-    is_mock = recruitment.platform == "prolific" and not all(
-        PROLIFIC_SHAPE.fullmatch(each) for each in (recruiter_id, submission_id) if each
+    return Arrival(
+        recruiter_id, whole(platform.submission_parameter), recruiter_study_id=whole(platform.study_parameter)
     )
-    sent_by = parameters.get(PLATFORMS[recruitment.platform].study_parameter, "")
-    return Arrival(recruiter_id, submission_id, is_mock, sent_by if ID_SHAPE.fullmatch(sent_by) else None)
 
 
 def id_hash(study: Study, recruiter_id: str) -> str:
@@ -84,7 +97,8 @@ def id_hash(study: Study, recruiter_id: str) -> str:
 def exit_for(recruitment: Recruitment, outcome: str, recruiter_id: str | None) -> dict[str, str]:
     """The code to show and the link to offer. Either may be empty."""
     exits = recruitment.exits
-    way_out: str = getattr(exits, outcome) or (exits.finished if outcome == "criterion" else "")
+    defaults = {"criterion": exits.finished, "turned_away": exits.unsuitable}
+    way_out: str = getattr(exits, outcome) or defaults.get(outcome, "")
     if "://" in way_out:
         url = way_out.replace("{id}", quote(recruiter_id or "", safe=""))
         return {"code": parse_qs(urlsplit(url).query).get("cc", [""])[0], "url": url}

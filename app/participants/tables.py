@@ -50,6 +50,10 @@ recruits = sa.Table(
     sa.Column("submission_ids", sa.JSON, nullable=False),
     # The recruiter's own id for the study that sent them. A pilot and the main study can share one link.
     sa.Column("recruiter_study_id", sa.Text),
+    # For SONA: when it confirmed their credit, when it was last asked, and why that failed.
+    sa.Column("credited_at", Moment),
+    sa.Column("credit_tried_at", Moment),
+    sa.Column("credit_problem", sa.Text),
 )
 
 events = sa.Table(
@@ -75,6 +79,26 @@ consents = sa.Table(
     sa.Column("html", sa.Text, nullable=False),
 )
 
+# Each other text that was sent to anyone.
+texts = sa.Table(
+    "texts",
+    metadata,
+    sa.Column("version", sa.Text, primary_key=True),
+    sa.Column("html", sa.Text, nullable=False),
+)
+
+readings = sa.Table(
+    "readings",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    owned_by("participant_id", "participants.id"),
+    # One of readings.TEXT_NAMES.
+    sa.Column("name", sa.Text, nullable=False),
+    # Null for a text that they may have read before readings were recorded.
+    sa.Column("version", sa.Text, sa.ForeignKey("texts.version")),
+    sa.UniqueConstraint("participant_id", "name", "version"),
+)
+
 # Those who left no data: "declined", "unsuitable", "withdrew" or "deleted".
 departures = sa.Table(
     "departures",
@@ -84,9 +108,18 @@ departures = sa.Table(
     sa.Column("outcome", sa.Text, nullable=False),
     # So that a participant's name is never given to someone else.
     sa.Column("number", sa.Integer),
-    # So that they can be told that their data are gone, and cannot take part again.
+    # So that they can be told that their data are gone.
     sa.Column("secret_hash", sa.Text, index=True),
+    # So that they cannot take part again. Null for an id that could be found by trying every one.
     sa.Column("id_hash", sa.Text, index=True),
+)
+
+# Random keys that a migration made, with which every process of this server signs.
+signing_keys = sa.Table(
+    "signing_keys",
+    metadata,
+    sa.Column("purpose", sa.Text, primary_key=True),
+    sa.Column("secret", sa.Text, nullable=False),
 )
 
 # What lets `eyetoeye simulate` enrol, for as long as it runs.

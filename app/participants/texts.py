@@ -1,13 +1,16 @@
 """The experimenter's Markdown, as HTML that can do no harm."""
 
 import hashlib
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import ceil
+from typing import Any
 
 from markdown_it import MarkdownIt
+from markupsafe import Markup
 
 from app.participants.protocol import correct_needed
-from app.participants.words import PLACEHOLDER
+from app.participants.words import PLACEHOLDER, Text
 from app.studies.definition import Definition
 
 # For estimating how long the study takes.
@@ -58,5 +61,35 @@ def _rendered(source: str) -> str:
     return html
 
 
-def consent_version(html: str) -> str:
+@lru_cache(maxsize=256)
+def words_html(text: Text) -> str:
+    """List the title and every short phrase of the participant's pages, for the record of what they read."""
+    return _definition_list({"title": text.title, **text.words.model_dump()}.items())
+
+
+def questions_html(questions: Iterable[Mapping[str, Any]]) -> str:
+    """List the questions as they are asked, for the same record."""
+
+    def asked(question: Mapping[str, Any]) -> str:
+        answers = {
+            "choice": " | ".join(question["options"]),
+            "number": f"{question['min']} to {question['max']}",
+            "text": "any text",
+        }
+        return (
+            f"{question['prompt']} ({answers[question['kind']]}; {'required' if question['required'] else 'optional'})"
+        )
+
+    return _definition_list((question["name"], asked(question)) for question in questions)
+
+
+def _definition_list(entries: Iterable[tuple[str, str]]) -> str:
+    lines = (Markup("<dt>{}</dt><dd>{}</dd>\n").format(name, text) for name, text in entries)
+    return f"<dl>\n{''.join(lines)}</dl>\n"
+
+
+def text_version(html: str) -> str:
     return hashlib.sha256(html.encode()).hexdigest()[:12]
+
+
+consent_version = text_version

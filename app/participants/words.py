@@ -24,7 +24,7 @@ sent you, we keep its id for you apart from your answers, and use it only to pay
 IP address. Your answers may be published, without that id.
 
 Taking part is voluntary. You can stop at any time, and you can delete your data with the button at the foot of the \
-page, during the study or when you come back to it in this browser.
+page. To do so later, keep the personal link that you will find there.
 
 By agreeing, you confirm that you have read this and are at least 18 years old."""
 
@@ -127,11 +127,31 @@ class Words(Section):
     """Shown when the study is a draft, closed or full."""
     bad_link: Phrase = "This link lacks your participant id. Please open the study from the site that invited you."
     """Shown when the recruiter's id is missing or garbled."""
+    unsigned_link: Phrase = "This link could not be verified. Please open the study again from Prolific."
+    """Shown when a link's signature is missing, wrong or expired, or cannot be checked."""
     already_taken: Phrase = (
-        "This id has already been used for the study. To go on, use the browser that you began in, "
-        "or ask the researcher for a link."
+        "This id has already been used for the study. To go on, use your personal link "
+        "or the browser that you began in, or ask the researcher for a link."
     )
     """Shown when an id comes a second time, from another browser."""
+    cannot_go_on: Phrase = "If you cannot take part, you can leave this way."
+    """Shown above the code for those who are turned away."""
+    who: Phrase = "Someone has already begun this study in this browser. Was that you?"
+    """Asked on a later visit by a link with no id."""
+    same_person: Phrase = "Yes, that was me"
+    """The button that goes on as that person."""
+    new_person: Phrase = "No, I am someone else"
+    """The button that starts afresh."""
+    someone_else: Phrase = "Someone else's turn?"
+    """The button at the foot of each page that asks this, on a link with no id."""
+    personal_link: Phrase = "Your personal link"
+    """At the foot of each page, after consent."""
+    keep_link: Phrase = (
+        "Keep this link to yourself. In any browser, it lets you go on with the study or delete your data."
+    )
+    """Shown above that link."""
+    old_link: Phrase = "This link no longer works. Use your newest link, or contact the researcher."
+    """Shown for a personal link that has been replaced or cut short."""
     changed: Phrase = "The study has changed since this page was loaded. Please read it again."
     """Shown when the consent text or the status changes while someone reads it."""
     failed: Phrase = "Something went wrong. The answers that the server has received are safe."
@@ -142,16 +162,39 @@ class Words(Section):
     """The label of the completion code."""
     leave: Phrase = "Return to the site that invited you"
     """The link back to the recruiter."""
+    no_code: Phrase = "This visit has no completion code. If you expected one, please contact the researcher."
+    """Shown at the end of a preview of an open study, and after trials that no person can have given."""
+    credit_pending: Phrase = (
+        "Your credit is not confirmed yet. To get it, follow the link below before you close this page."
+    )
+    """Shown at the end until SONA has granted the credit."""
+    credit_granted: Phrase = "Your credit has been granted. You can close this page."
+    """Shown in place of that and of the link, once it has."""
     withdraw: Phrase = "Withdraw and delete my data"
     """The button at the foot of each page."""
     withdraw_question: Phrase = "This ends the study and deletes all your answers. It cannot be undone."
     """Asked before withdrawing."""
     keep: Phrase = "Keep my data"
     """The button that cancels a withdrawal."""
+    withdrawing: Phrase = (
+        "Your data have not been deleted yet. Keep this page open until it says that they have. "
+        "If you must close it, open the study in this browser again when you are online."
+    )
+    """Shown until the server has answered a withdrawal."""
     withdrawn: Phrase = "Your data have been deleted."
     """Shown after withdrawing."""
+    not_withdrawn: Phrase = (
+        "Your data could not be deleted from this page, which no longer has access to them. "
+        "Use your newest link, or ask the researcher to delete them."
+    )
+    """Shown when a withdrawal comes from a browser that a new link has replaced."""
     preview: Phrase = "Preview: these answers will not be counted."
     """The banner of a preview."""
+    unpaid_preview: Phrase = (
+        "This link opens a preview, which is neither counted nor paid. "
+        "To take part, open the study again from the site that invited you."
+    )
+    """Shown before consent in a preview that comes by a recruiter's link."""
     needs_javascript: Phrase = "This study needs JavaScript and a recent browser."
     """Shown when scripts cannot run."""
 

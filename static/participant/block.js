@@ -76,6 +76,8 @@ export class Runner {
 
   /** @param {Block} step */
   async run(step) {
+    // As this page had it when its words were recorded. They may have been edited since.
+    if (step.can_reject) step.labels[step.labels.length - 1] = say("none_of_these");
     const images = await this.load([...step.earlier, ...step.trials]);
     if (step.streak !== null) return this.runProblem(step, step.streak, images);
     await this.startFrom("block", introduction(step), "start", step);
@@ -118,7 +120,8 @@ export class Runner {
    */
   async untimedTrial({ position, answer }, image, protocol) {
     const { frames, store, outbox } = this;
-    const before = { drawn_px: stage.prepare(image, protocol.image_height), shown_twice: position <= this.shownEarlier };
+    stage.prepare(image);
+    const before = { ...stage.fit(protocol.image_height), shown_twice: position <= this.shownEarlier };
     const fullscreen = Boolean(document.fullscreenElement);
     this.wasHidden = document.hidden;
     store.set("shown", position);
@@ -177,7 +180,8 @@ export class Runner {
     // The study has ended here, or gone on in another tab.
     if (!outbox.open) await new Promise(() => {});
     if (this.interrupted) return false;
-    const drawnPx = stage.prepare(image, protocol.image_height);
+    stage.prepare(image);
+    stage.fit(protocol.image_height);
     const shownTwice = position <= this.shownEarlier;
     stage.display("cross");
     await frames.hold(protocol.fixation_ms);
@@ -185,6 +189,8 @@ export class Runner {
 
     this.wasHidden = document.hidden;
     const fullscreen = Boolean(document.fullscreenElement);
+    // Again, since they may have zoomed during the cross.
+    const size = stage.fit(protocol.image_height);
     stage.display("image");
     store.set("shown", position);
     const exposure = await frames.hold(protocol.exposure_ms);
@@ -192,7 +198,7 @@ export class Runner {
     const { button, input, atMs } = await stage.response();
 
     // Stored before any feedback, so that a reload cannot buy a second try.
-    const shown = { ...exposure, visible, fullscreen, drawn_px: drawnPx, shown_twice: shownTwice };
+    const shown = { ...exposure, ...size, visible, fullscreen, shown_twice: shownTwice };
     outbox.addTrial({ position, button, input, rt_ms: Math.max(0, atMs - exposure.offset_ms), ...shown });
     await frames.begin();
     await this.feedback(button, answer, protocol);

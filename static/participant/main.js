@@ -5,35 +5,38 @@ import { Frames } from "./frames.js";
 import { Outbox } from "./outbox.js";
 import * as pages from "./pages.js";
 import { Refused, Server } from "./server.js";
-import { Store, randomKey } from "./store.js";
+import { randomKey } from "./store.js";
+import * as visitor from "./visitor.js";
+import { finishWithdrawals, withdraw } from "./withdrawals.js";
+import { pageZoom } from "./zoom.js";
 
 const { byId, paragraph, reloadButton, say, setup, showLast, wayOut } = pages;
+const { store } = visitor;
 
 const tab = randomKey(8);
-const query = location.search.slice(1, 8000);
+const query = tidyAddress();
 const server = new Server();
-const store = openStore();
 const outbox = new Outbox(server, store, tab, fail);
 const runner = new Runner(server, outbox, store, new Frames(() => new Promise(requestAnimationFrame)));
 const withdrawn = { outcome: "withdrew", html: "", ...setup.exits.withdrew };
 const loading = () => pages.show("loading", paragraph(say("loading")));
 
-function openStore() {
-  const lasting = new Store("localStorage", `eyetoeye/${setup.study}/${setup.person}`);
-  // The experimenter's link for someone who has lost their place. A fragment is never sent to a server or a log.
-  const reissued = new URLSearchParams(location.hash.slice(1)).get("resume");
-  if (reissued) {
-    lasting.set("secret", (server.secret = reissued));
-    history.replaceState(null, "", location.pathname + location.search);
+/** Take a personal link's secret out of the address, and swap Prolific's token for a ticket that outlasts a reload. */
+function tidyAddress() {
+  const address = new URL(location.href);
+  address.hash = "";
+  if (setup.ticket) {
+    address.searchParams.delete("prolific_token");
+    address.searchParams.set("eyetoeye_ticket", setup.ticket);
   }
-  if (!setup.preview || (!setup.jump && lasting.get("secret"))) return lasting;
+  history.replaceState(history.state, "", address);
+  return address.search.slice(1, 8000);
+}
 
-  // A preview survives a reload, and starts afresh each time that its link is followed.
-  const passing = new Store("sessionStorage", `eyetoeye/${setup.study}/preview`);
-  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
-  if (navigation?.type !== "reload") passing.set("secret", null);
-  byId("preview").hidden = false;
-  return passing;
+/** Whether the foot of the page offers to withdraw, and the personal link. @param {boolean} offers */
+function offerControls(offers) {
+  byId("withdraw").hidden = !offers;
+  byId("personal").hidden = !offers || visitor.isPreview;
 }
 
 /** @param {unknown} error */
@@ -49,19 +52,45 @@ function fail(error) {
 
 function replaced() {
   outbox.close();
-  byId("withdraw").hidden = true;
+  offerControls(false);
   showLast("other_tab", paragraph(say("other_tab")), reloadButton("continue_here"));
 }
 
-/** @param {{outcome: string, html: string} & pages.Exit} ending */
+/** @param {{outcome: string, html: string, grants_credit?: boolean} & pages.Exit} ending */
 function end(ending) {
   const withdrew = ending.outcome === "withdrew";
   outbox.close();
   store.set("unsent", null);
-  byId("withdraw").hidden = withdrew;
-  const state = paragraph(say(withdrew ? "withdrawn" : "saved"));
-  showLast(ending.outcome, pages.markdown(ending.html), state, ...wayOut(ending));
+  offerControls(!withdrew);
+  byId("personal").toggleAttribute("open", true);
+  const content = [pages.markdown(ending.html), paragraph(say(withdrew ? "withdrawn" : "saved"))];
+  // Credit goes first, where a long debrief cannot push it out of view.
+  if (ending.grants_credit) showLast(ending.outcome, ...credit(ending), ...content);
+  else showLast(ending.outcome, ...content, ...wayOut(ending));
 }
+
+/** SONA's link is needed only until the server has had the credit granted. @param {pages.Exit} exit */
+function credit(exit) {
+  const status = pages.element("p", { id: "credit", role: "status" }, say("credit_pending"));
+  const link = wayOut(exit);
+  /** @param {{granted: boolean}} reply */
+  const update = ({ granted }) => {
+    if (!granted) return;
+    Object.assign(status, { className: "granted", textContent: say("credit_granted") });
+    for (const part of link) part.remove();
+  };
+  server.ask("/p/credit", {}).then(update, () => {});
+  return [status, ...link];
+}
+
+/** Nobody is left without a way back to their recruiter. @param {string} reason */
+function refuse(reason) {
+  const exit = wayOut(setup.exits.turned_away);
+  const leadIn = exit.length ? [paragraph(say("cannot_go_on"))] : [];
+  showLast("refused", paragraph(reason), reloadButton("try_again"), ...leadIn, ...exit);
+}
+
+const notWithdrawn = () => showLast("not_withdrawn", paragraph(say("not_withdrawn")));
 
 /**
  * An end before consent.
@@ -77,14 +106,19 @@ function turnAway(outcome, word, ...more) {
 
 /** Whether the visitor is now enrolled. */
 async function join() {
-  if (setup.preview && store.area === "localStorage") {
-    // A secret that the server does not know. Kept, it would tie this browser to a preview for good.
+  if (setup.preview && !visitor.isPreview) {
+    // Kept, a secret that is not this visitor's would tie the browser to the real study for good.
+    await visitor.sendLeftovers();
     store.set("secret", null);
     return location.reload();
   }
-  if (setup.refusal) return showLast("refused", paragraph(setup.refusal));
+  if (setup.refusal) return refuse(setup.refusal);
   const touchOnly = !matchMedia("(any-pointer: fine)").matches && navigator.maxTouchPoints > 0;
-  const tooSmall = innerWidth < setup.device.min_width_px || innerHeight < setup.device.min_height_px;
+  const [widthPx, heightPx] = [innerWidth, innerHeight].map((cssPx) => Math.round(cssPx * pageZoom()));
+  const tooSmall = widthPx < setup.device.min_width_px || heightPx < setup.device.min_height_px;
+  if (setup.unpaid_preview && !setup.jump) {
+    await pages.choose("unpaid_preview", [paragraph(say("unpaid_preview"))], "proceed");
+  }
   if (!setup.jump || setup.jump === "consent") {
     if (tooSmall) return turnAway("unsuitable", "unsuitable", reloadButton("try_again"));
     if (touchOnly && !setup.device.allow_touch) return turnAway("unsuitable", "needs_pointer");
@@ -92,15 +126,16 @@ async function join() {
     if (choice === "decline") return turnAway("declined", "declined");
   }
   loading();
-  // Another tab may have enrolled while this one showed the consent page.
-  const known = store.get("secret");
-  if (!known || known === server.secret) for (const name of ["unsent", "shown"]) store.set(name, null);
-  store.set("secret", (server.secret = known ?? randomKey(32)));
+  // Another tab has enrolled while this one showed the consent page.
+  if (store.get("secret") !== visitor.storedAtLoad) return location.reload();
+  await visitor.sendLeftovers();
+  visitor.forgetTrials();
+  visitor.remember((server.secret ||= randomKey(32)), tab);
   const details = {
     screen_width_px: screen.width,
     screen_height_px: screen.height,
-    window_width_px: innerWidth,
-    window_height_px: innerHeight,
+    window_width_px: widthPx,
+    window_height_px: heightPx,
     pixel_ratio: devicePixelRatio,
     touch_only: touchOnly,
     webdriver: Boolean(navigator.webdriver),
@@ -111,30 +146,51 @@ async function join() {
     return true;
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
-    return showLast("refused", paragraph(error.message), reloadButton("try_again"));
+    store.set("secret", null);
+    return refuse(error.message);
   }
 }
 
-/** Become the tab that may write. Gives null if the server does not know this browser. */
+/**
+ * Become the tab that may write. Gives null if the server does not know this secret.
+ * @returns {Promise<{erased?: boolean, outdated?: boolean, refusal?: string} | null>}
+ */
 async function claim() {
   if (!server.secret) return null;
-  store.set("tab", tab);
-  return server.ask("/p/open", { tab, query }).catch((error) => {
+  return server.ask("/p/open", { tab, query, wording: setup.wording }).catch((error) => {
     if (error.status === 401) return null;
+    if (error.status === 403) return { refusal: error.message };
     throw error;
   });
 }
 
-async function visit() {
+/** Settle who is there, and enrol them if they are new. Gives whether they have a study to go on with. */
+async function arrive() {
   loading();
-  server.secret ||= store.get("secret") ?? "";
-  const opened = (await claim()) ?? ((await join()) && (await claim()));
-  if (!opened) return;
+  const refusedWithdrawals = await finishWithdrawals();
+  server.secret = await visitor.identify();
+  loading();
+  if (refusedWithdrawals.includes(server.secret)) return notWithdrawn();
+  if (visitor.offered && visitor.offered !== visitor.storedAtLoad) await visitor.sendLeftovers();
+  let opened = await claim();
+  if (!opened && visitor.offered) return showLast("refused", paragraph(say("old_link")));
+  if (!opened && (await join())) opened = await claim();
+  if (!opened) return false;
+
+  visitor.remember(server.secret, tab);
+  if (opened.outdated) return location.reload();
+  byId("someone-else").hidden = !visitor.isShared;
   if (opened.erased) return end(withdrawn);
+  visitor.fillPersonalLink(server.secret);
+  offerControls(true);
+  return opened.refusal ? refuse(opened.refusal) : true;
+}
+
+async function visit() {
+  if (!(await arrive())) return;
   store.watch("tab", () => outbox.open && store.get("tab") !== tab && replaced());
   outbox.resume();
   runner.shownEarlier = store.get("shown") ?? 0;
-  byId("withdraw").hidden = false;
   for (;;) {
     loading();
     await outbox.drained();
@@ -160,11 +216,14 @@ server.onReachable = (reachable) => {
   outbox.log(reachable ? "online" : "offline");
 };
 byId("withdraw").onclick = () => /** @type {HTMLDialogElement} */ (byId("withdrawal")).showModal();
-byId("erase").onclick = () => {
+byId("erase").onclick = async () => {
   outbox.close();
-  showLast("withdrawing", paragraph(say("loading")));
-  server.ask("/p/withdraw", {}).then(() => end(withdrawn));
+  offerControls(false);
+  showLast("withdrawing", paragraph(say("withdrawing")));
+  if (await withdraw(server)) end(withdrawn);
+  else notWithdrawn();
 };
-// The experimenter's link differs from the open page only in its fragment, which by itself loads nothing.
+byId("someone-else").onclick = visitor.askAgain;
+// A personal link differs from the open page only in its fragment, which by itself loads nothing.
 addEventListener("hashchange", () => location.hash.startsWith("#resume=") && location.reload());
 visit().catch(fail);

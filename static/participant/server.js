@@ -17,10 +17,13 @@ export class Refused extends Error {
 }
 
 export class Server {
-  secret = "";
   reachable = true;
   /** @type {(reachable: boolean) => void} */
   onReachable = () => {};
+
+  constructor(secret = "") {
+    this.secret = secret;
+  }
 
   /**
    * A GET, or a POST of `body`. If that is a function, it is asked anew for each attempt.

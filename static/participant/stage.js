@@ -2,10 +2,13 @@
 
 import { buttonFor, keyFor } from "./keys.js";
 import { byId, element, say } from "./pages.js";
+import { pageZoom } from "./zoom.js";
 
 const FULLSCREEN_WAIT_MS = 1000;
 const MANY_BUTTONS = 8;
 const MAX_UNTIMED_SHARE = 0.42;
+// A window this much wider than its screen is not a rounding of the zoom.
+const TURNED_RATIO = 1.05;
 
 const stage = byId("stage");
 const canvas = /** @type {HTMLCanvasElement} */ (byId("image"));
@@ -81,26 +84,37 @@ export async function goFullscreen() {
   return Boolean(document.fullscreenElement);
 }
 
-/**
- * Put the image on the canvas while that is still hidden, pixel for pixel, and give the height that it will have.
- * @param {ImageBitmap} image
- * @param {number} screenShare
- */
-export function prepare(image, screenShare) {
+/** Put the image on the canvas while that is still hidden, pixel for pixel. @param {ImageBitmap} image */
+export function prepare(image) {
   if (canvas.width !== image.width) canvas.width = image.width;
   if (canvas.height !== image.height) canvas.height = image.height;
   context.drawImage(image, 0, 0);
+}
+
+/**
+ * Size the image and the cross as they would be at 100% zoom, and give the image's height. Unless the zoom or the
+ * window has changed, a second call lays nothing out.
+ * @param {number} screenShare
+ */
+export function fit(screenShare) {
+  const zoom = pageZoom();
+  const windowWidthPx = innerWidth * zoom;
+  const windowHeightPx = innerHeight * zoom;
   // Safari on iPad reports the upright screen however it is held.
-  const screenPx = innerWidth > screen.width ? Math.min(screen.width, screen.height) : screen.height;
-  const fitsPx = Math.min(innerHeight, (innerWidth * image.height) / image.width);
+  const isTurned = windowWidthPx > screen.width * TURNED_RATIO;
+  const screenPx = isTurned ? Math.min(screen.width, screen.height) : screen.height;
+  const fitsPx = Math.min(windowHeightPx, (windowWidthPx * canvas.height) / canvas.width);
   let heightPx = Math.round(Math.min(screenPx * screenShare, fitsPx));
   // Beside earlier images it takes under half the window, at a whole multiple, which keeps one-pixel strokes sharp.
   if (stage.classList.contains("untimed")) {
-    heightPx = Math.min(heightPx, Math.round(innerHeight * MAX_UNTIMED_SHARE));
-    heightPx -= heightPx > image.height ? heightPx % image.height : 0;
+    heightPx = Math.min(heightPx, Math.round(windowHeightPx * MAX_UNTIMED_SHARE));
+    heightPx -= heightPx > canvas.height ? heightPx % canvas.height : 0;
   }
-  canvas.style.height = `${heightPx}px`;
-  return heightPx;
+  const pinch = window.visualViewport?.scale ?? 1;
+  const cssPx = heightPx / (zoom * pinch);
+  stage.style.setProperty("--unzoomed-px", `${1 / (zoom * pinch)}px`);
+  canvas.style.height = `${cssPx}px`;
+  return { drawn_px: Math.round(cssPx), drawn_screen_px: Math.round(cssPx * pinch * devicePixelRatio) };
 }
 
 /** @returns {Promise<{button: number, input: string, atMs: number}>} */

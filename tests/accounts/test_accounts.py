@@ -29,6 +29,18 @@ def test_the_printed_link_creates_the_first_account_once(server, page):
     page.wait_for_url("**/account")
 
 
+def test_reloading_after_create_token_makes_no_second_one(dashboard_page, client, database):
+    page = dashboard_page
+    page.goto("/account")
+    page.get_by_label("Label").fill("Notebook")
+    page.get_by_role("button", name="Create token").click()
+    secret = page.locator("#secret").inner_text()
+    page.reload()
+    assert page.get_by_role("button", name="Revoke").count() == 1
+    assert secret not in page.content() + page.url + str(page.context.cookies())
+    assert client.get("/api/v1/studies", headers={"authorization": f"Bearer {secret}"}).status_code == 200
+
+
 def test_set_up_needs_the_token_and_survives_a_short_password(client, database):
     with database.write() as connection:
         path = setup_path(connection)

@@ -4,7 +4,7 @@ from fastapi.routing import iter_route_contexts
 
 PUBLIC = {
     *("/healthz", "/openapi.json", "/docs", "/login", "/setup", "/static/{name:path}"),
-    *("/s/{name}", "/s/{name}/enrol", "/s/{name}/leave", "/s/{name}/withdraw"),
+    *("/s/{name}", "/s/{name}/enrol", "/s/{name}/leave"),
 }
 
 

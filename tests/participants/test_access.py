@@ -120,6 +120,19 @@ def test_each_early_exit_stays_up_with_its_own_code(page, touch_page, database, 
     assert not exclusions(database)
 
 
+def test_a_full_study_leads_back_and_a_recruiters_preview_says_what_it_is(page, client, database, add_study):
+    study = add_study(recruitment=PROLIFIC | {"target": 1})
+    play_over_http(client, database, study, query=prolific_query(1))
+    player = Player(page, database)
+    page.goto(f"/s/polygons?{prolific_query(2)}")
+    assert player.waiting() == "refused"
+    assert page.locator("#code").all_inner_texts() == ["SMALL4"]
+    page.goto(f"/s/polygons?PROLIFIC_PID={prolific_id(2)}&SESSION_ID=035orbpf1pk3")
+    assert player.waiting() == "unpaid_preview"
+    expect(page.locator("#page")).to_contain_text("neither counted nor paid")
+    assert player.play(until=["instructions"]) == "instructions"
+
+
 def test_every_word_can_be_replaced_and_markup_stays_text(page, database, add_study):
     words = dict.fromkeys(Words.model_fields, "слово <b>")
     hostile = "**текст** <img src=x onerror=alert(1)> </template></script> [я](javascript:alert(1))"
@@ -136,7 +149,8 @@ def test_every_word_can_be_replaced_and_markup_stays_text(page, database, add_st
     assert page.locator("img, a").count() == 0
     for name in ("instructions", "block", "choices", "criterion"):
         assert player.play(until=[name]) == name
-        assert not re.search("[A-Za-z]{2}", page.locator("body").text_content())
+        link = page.locator("#personal-url").text_content()
+        assert not re.search("[A-Za-z]{2}", page.locator("body").text_content().replace(link, ""))
         assert page.locator("b").count() == 0
     assert page.locator("html").get_attribute("lang") == "ru"
 

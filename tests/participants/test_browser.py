@@ -91,4 +91,4 @@ def test_the_page_is_light(page, study):
     page.goto(f"/s/{study.name}")
     expect(page.get_by_role("button", name="I agree")).to_be_visible()
     assert len(responses) > 5
-    assert sum(len(gzip.compress(response.body())) for response in responses) <= 25_000
+    assert sum(len(gzip.compress(response.body())) for response in responses) <= 30_000

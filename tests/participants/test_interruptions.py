@@ -10,6 +10,7 @@ from tests.participants.play import (
     all_rows,
     event_kinds,
     exclusions,
+    play_over_http,
     prolific_id,
     prolific_query,
     stored_trials,
@@ -139,8 +140,9 @@ def test_a_gap_is_logged_and_the_missing_trials_are_asked_for_again(page, databa
     assert "refused" in event_kinds(database)
 
 
-def test_another_browser_needs_the_experimenters_link(page, dashboard, database, add_study):
+def test_another_browser_needs_a_link_which_outlasts_a_reload_of_its_page(dashboard_page, context, database, add_study):
     study = add_study(recruitment=PROLIFIC)
+    page = context.new_page()
     player = begin(page, database, f"/s/polygons?{prolific_query(1)}")
     player.play(trials=2)
     wait_for(lambda: len(stored_trials(database)) == 2)
@@ -150,9 +152,39 @@ def test_another_browser_needs_the_experimenters_link(page, dashboard, database,
     assert player.play() == "refused"
     expect(page.locator("#page")).to_contain_text("already been used")
 
-    person = dashboard.post(f"{study.path}/participants/find", data={"recruiter_id": prolific_id(1)}).url.path
-    assert person.endswith(f"/{all_rows(database, observers)[0].id}")
-    link = dashboard.post(f"{person}/link").text.partition('"resume-link">http://testserver')[2].partition("<")[0]
+    found = context.request.post(f"{study.path}/participants/find", form={"recruiter_id": prolific_id(1)})
+    assert found.url.endswith(f"/{all_rows(database, observers)[0].id}")
+    dashboard_page.goto(found.url)
+    dashboard_page.on("dialog", lambda dialog: dialog.accept())
+    dashboard_page.get_by_role("button", name="Make a link").click()
+    link = dashboard_page.locator("#resume-link").inner_text()
+    dashboard_page.reload()
     page.goto(link)
+    assert player.waiting() == "block"
     expect(page.locator("#page")).to_contain_text("Welcome back")
     assert "resume" not in page.url
+
+
+def test_what_the_first_release_left_in_a_browser_is_delivered(page, client, database, study):
+    visitor = play_over_http(client, database, study, trials=2)
+    visitor.load_images([3, 4, 5])
+    unsent = [visitor.trial(position, 0) for position in (3, 4)]
+    for trial in unsent:
+        trial.pop("drawn_screen_px")
+    events = [{"key": "old-0", "kind": "hidden", "answered": 4, "at": 1_700_000_000_000}]
+    left = {"secret": visitor.secret, "tab": "old", "shown": 5}
+    left["unsent"] = {"trials": unsent, "events": events, "answered": 4}
+    page.goto("/healthz")
+    for name, value in left.items():
+        page.evaluate(
+            "([key, value]) => localStorage.setItem(key, JSON.stringify(value))", [f"eyetoeye/polygons//{name}", value]
+        )
+
+    player = begin(page, database)
+    player.play(trials=4)
+    player.play(until=["block"])
+    rows = stored_trials(database)[2:]
+    assert [(row.drawn_screen_px, row.shown_twice) for row in rows] == [(None, False)] * 2 + [(400, True)] + [
+        (400, False)
+    ] * 3
+    assert "hidden" in event_kinds(database)

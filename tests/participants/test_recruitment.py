@@ -8,17 +8,18 @@ import pytest
 from app.database.schema import now
 from app.database.tables import observers
 from app.participants import routes
-from app.participants.monitor import stage_counts
 from app.participants.recruiters import entry_path
 from app.participants.simulation import Visitor
 from app.participants.tables import consents, departures, participants, recruits
 from app.studies.changes import set_status
+from app.studies.tables import study_changes
 from tests.participants.play import (
     PROLIFIC,
     all_rows,
     always,
     chooser,
     everything_stored,
+    exclusions,
     never,
     play_over_http,
     prolific_id,
@@ -87,15 +88,48 @@ def test_those_under_way_finish_after_closing_and_after_a_new_version(client, da
     assert try_to_enrol(client, database, second, query=prolific_query(1)).status_code == 409
 
 
-def test_enrolment_stops_at_the_target_of_usable_people(client, database, add_study):
+def fall_silent(database, *numbers):
+    with database.write() as connection:
+        long_ago = participants.update().values(seen_at=now() - timedelta(hours=1))
+        connection.execute(long_ago.where(participants.c.number.in_(numbers)))
+
+
+def test_of_40_who_arrive_at_once_only_the_target_get_in(client, database, add_study):
+    study = add_study(recruitment={"target": 5})
+    with ThreadPoolExecutor(8) as pool:
+        statuses = list(pool.map(lambda _: try_to_enrol(client, database, study).status_code, range(40)))
+    assert sorted(statuses) == [200] * 5 + [403] * 35
+
+
+def test_a_place_comes_back_from_whoever_cannot_be_usable(client, dashboard, database, add_study):
     study = add_study(recruitment={"target": 1})
     play_over_http(client, database, study, never)
-    slow = play_over_http(client, database, study, trials=1)
-    play_over_http(client, database, study)
+    play_over_http(client, database, study, trials=0).ask("/p/withdraw", {})
+    play_over_http(client, database, study, trials=1)
     assert "not taking new participants" in try_to_enrol(client, database, study).json()["detail"]
-    assert slow.play(chooser(always))["outcome"] == "finished"
-    with database.read() as connection:
-        assert list(stage_counts(connection, study).values()) == [3, 3, 2, 2, 2]
+    dashboard.post(f"{study.path}/participants/{all_rows(database, observers)[-1].id}/exclude", data={"reason": "Me"})
+    script = Visitor(client, database, study)
+    script.enrol()
+    script.ask("/p/trials", {"tab": script.tab, "trials": [script.trial(1, 0)]})
+    play_over_http(client, database, study)
+    assert list(exclusions(database).values()) == ["criterion", "by hand", "impossible", None]
+    assert try_to_enrol(client, database, study).status_code == 403
+
+
+def test_a_drop_out_who_began_may_finish_and_one_who_did_not_needs_a_place(client, database, add_study):
+    study = add_study(recruitment={"target": 2})
+    began, only_consented = (play_over_http(client, database, study, trials=trials) for trials in (1, 0))
+    fall_silent(database, 1, 2)
+    newcomer = play_over_http(client, database, study, trials=0)
+    play_over_http(client, database, study)
+    assert only_consented.request("/p/open", {"tab": "later"}).status_code == 403
+    began.ask("/p/open", {"tab": began.tab})
+    assert began.play(chooser(always))["outcome"] == "finished"
+
+    newcomer.ask("/p/withdraw", {})
+    began.ask("/p/withdraw", {})
+    only_consented.ask("/p/open", {"tab": "later"})
+    assert try_to_enrol(client, database, study).status_code == 403
 
 
 def test_one_participation_each_and_an_id_opens_nothing(client, database, add_study):
@@ -116,6 +150,32 @@ def test_a_missing_or_garbled_id_is_refused(client, database, add_study, value):
     study = add_study(recruitment=PROLIFIC)
     response = try_to_enrol(client, database, study, query=f"PROLIFIC_PID={value}")
     assert response.status_code == 422 and "lacks your participant id" in response.text
+
+
+@pytest.mark.parametrize("value", ["x", prolific_id(1)[:-1]])
+@pytest.mark.parametrize("target", [None, 1])
+def test_an_id_that_is_cut_short_is_refused_and_opens_no_preview(client, database, add_study, value, target):
+    study = add_study(recruitment=PROLIFIC | {"target": target})
+    play_over_http(client, database, study, query=prolific_query(2), trials=0)
+    assert "Taking part" not in client.get(f"/s/polygons?PROLIFIC_PID={value}").text
+    for preview in (False, True):
+        assert try_to_enrol(client, database, study, query=f"PROLIFIC_PID={value}", preview=preview).status_code == 422
+
+
+def test_a_person_whose_link_lost_its_end_still_counts(client, database, add_study):
+    study = add_study(recruitment=PROLIFIC)
+    visitor = play_over_http(client, database, study, query=prolific_query(1)[:-5])
+    assert visitor.ask("/p/next").json()["code"] == "DONE1"
+    assert exclusions(database) == {"p001": None}
+    assert all_rows(database, recruits)[0].submission_ids == []
+
+
+def test_a_preview_of_an_open_study_is_sent_no_code(client, add_study):
+    link = f"/s/polygons?PROLIFIC_PID={prolific_id(1)}&SESSION_ID=035orbpf1pk3"
+    for status, expected in [("preview", {"NO3", "SMALL4", "GONE5"}), ("open", set())]:
+        add_study(status, recruitment=PROLIFIC)
+        page = client.get(link).text
+        assert {code for code in PROLIFIC["exits"].values() if code in page} == expected
 
 
 def test_prolifics_preview_is_repeatable_and_never_counts(client, dashboard, database, add_study):
@@ -181,9 +241,7 @@ def test_drop_outs_and_exclusions_give_up_their_counterbalancing_slots(client, d
     play_over_http(client, database, study, trials=1)
     play_over_http(client, database, study, trials=1)
     play_over_http(client, database, study, never)
-    with database.write() as connection:
-        long_ago = participants.update().values(seen_at=now() - timedelta(hours=1))
-        connection.execute(long_ago.where(participants.c.number <= 2))
+    fall_silent(database, 1, 2)
     for _ in range(3):
         play_over_http(client, database, study, trials=0)
     assert [row.cell for row in all_rows(database, participants)] == [0, 1, 2, 3, 1, 3, 0]
@@ -210,7 +268,7 @@ def test_withdrawing_deletes_everything_but_the_fact(client, database, add_study
     for _ in range(2):
         visitor.ask("/p/withdraw", {})
     after = everything_stored(database)
-    assert {name for name in after if after[name] != before[name]} == {"consents", "departures"}
+    assert {name for name in after if after[name] != before[name]} == {"consents", "texts", "departures"}
     assert prolific_id(1) not in str(after)
     assert [row.outcome for row in all_rows(database, departures)] == ["withdrew"]
     assert visitor.ask("/p/open", {"tab": "later"}).json() == {"erased": True}
@@ -231,3 +289,16 @@ def test_a_recruiters_id_is_in_one_table_and_no_address_in_any(client, dashboard
         assert "p001" in text and prolific_id(1) not in text
     assert f"p001,{prolific_id(1)},b{1:023x}" in dashboard.post(f"{study.path}/participants/recruiter-ids").text
     assert client.post(f"{study.path}/participants/recruiter-ids").status_code == 401
+
+
+def test_a_persons_page_shows_their_id_only_after_a_logged_request(client, dashboard, database, add_study):
+    study = add_study(recruitment=PROLIFIC)
+    play_over_http(client, database, study, query=prolific_query(1), trials=0)
+    path = f"{study.path}/participants/{all_rows(database, observers)[0].id}"
+    for action in ("recruiter-id", "link"):
+        assert prolific_id(1) not in dashboard.get(path).text
+        assert prolific_id(1) in dashboard.post(f"{path}/{action}").text
+    assert [(row.by, row.change) for row in all_rows(database, study_changes)[-2:]] == [
+        ("experimenter", "p001's recruiter's id shown"),
+        ("experimenter", "p001 given a new link, which holds their recruiter's id"),
+    ]

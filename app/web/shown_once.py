@@ -1,0 +1,28 @@
+"""Showing a secret that a POST has just made. The page is reached by a redirect, so that a reload makes no other."""
+
+from collections.abc import Callable
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import Request, Response
+
+from app.web.pages import public_url, redirect
+
+COOKIE = "eyetoeye_shown_once"
+LIFETIME_S = 60
+
+
+def redirect_showing(request: Request, path: str, **values: str) -> Response:
+    """The values travel in a cookie, since an address would put them in the browser's history and a proxy's log."""
+    response = redirect(path)
+    secure = public_url(request).startswith("https:")
+    response.set_cookie(COOKIE, urlencode(values), LIFETIME_S, path=path, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+def page_showing(request: Request, page: Callable[[dict[str, str]], Response]) -> Response:
+    """Render `page` with the values that `redirect_showing` sent here, if any, and forget them."""
+    values = dict(parse_qsl(request.cookies.get(COOKIE, "")))
+    response = page(values)
+    if values:
+        response.delete_cookie(COOKIE, path=request.url.path)
+    return response
