@@ -14,7 +14,7 @@ from ml.errors import RefusedError
 
 # In model-vs-human's layout, our exports put this mark before a label that pandas would take for a number, a truth
 # value or a missing value.
-TEXT_MARK = "#"
+TEXT_MARK = "~"
 NOT_TEXT_TO_PANDAS = (
     r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|(?i:[+-]?inf(?:inity)?|-?nan|true|false|null|n/a)|NA|None"
 )

@@ -5,12 +5,14 @@ process, calling it sends its arguments to a helper and waits for the result. An
 a command, a worker or a helper already is a process that nobody else depends on.
 """
 
+import inspect
 import logging
 import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
+from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -36,7 +38,8 @@ WATCH_EVERY_S = 0.05
 
 
 class Job(NamedTuple):
-    function: Callable[..., Any]
+    module: str
+    function: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     reports: bool
@@ -79,7 +82,7 @@ class Helper:
                         report(*message)
         except (EOFError, OSError):
             self.process.join()
-            log.error("A helper ended with code %s during %s.", self.process.exitcode, job.function.__name__)
+            log.error("A helper ended with code %s during %s.", self.process.exitcode, job.function)
             raise WorkFailedError(
                 "The process that did this work ended unexpectedly. Participants were not affected."
             ) from None
@@ -140,15 +143,15 @@ def use_helpers(memory_cap_mb: int) -> None:
 
 
 def isolated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """The function's arguments, result and refusals are pickled. A keyword argument `report` is called back here."""
+    """Mark a top-level function. What goes in and out is pickled, and a keyword `report` is called back here."""
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if _helpers is None:
             return function(*args, **kwargs)
         report: Any = kwargs.pop("report", None)
-        # Functions are pickled by name, and in the helper this name leads back to the branch above.
-        result: Result = _helpers.do(Job(call, args, kwargs, reports=report is not None), report)
+        job = Job(function.__module__, function.__name__, args, kwargs, reports=report is not None)
+        result: Result = _helpers.do(job, report)
         return result
 
     return call
@@ -169,7 +172,9 @@ def _do_jobs(pipe: Connection) -> None:
 
 def _outcome(job: Job, report: Report) -> Outcome:
     try:
-        return Outcome(job.function(*job.args, **job.kwargs, **{"report": report} if job.reports else {}))
+        # Without its decorators: a cache in front of it belongs to the caller's process.
+        function = inspect.unwrap(getattr(import_module(job.module), job.function))
+        return Outcome(function(*job.args, **job.kwargs, **{"report": report} if job.reports else {}))
     except Exception as error:
         if not isinstance(error, RefusedError):
             # A traceback is not pickled, and the server's log needs it.

@@ -91,3 +91,21 @@ def test_whatever_is_written_is_read_back(rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([WANTED, *rows])
     assert read_table(text.getvalue().encode(), "a.csv", WANTED).drop(LINE).rows() == rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("p1,cat" + "," * 10_000_000, "line 2: the row is longer than the limit"),
+        ("p1,cat" + ',"\n"' * 600_000, "line 2: the row is longer than the limit"),
+        ("p1,cat" + "," * 20_000, "line 2: this is past the limit of 16,384 cells in a row"),
+        ("p1,cat\n" + ("," * 16_000 + "\n") * 70, "past the limit of 1,000,000 cells"),
+        ("p1,cat" + "\n" * 2000, "past the limit of 1,000 lines"),
+    ],
+    ids=["commas", "quoted lines", "cells", "empty rows", "empty lines"],
+)
+def test_empty_cells_and_lines_count_towards_the_limits(monkeypatch, rows, cause):
+    monkeypatch.setattr(table, "MAX_CELLS", 1_000_000)
+    monkeypatch.setattr(table, "MAX_LINES", 1000)
+    with pytest.raises(RefusedError, match=cause):
+        table.read_table(f"participant,category\n{rows}".encode(), "a.csv", ["participant"])

@@ -2,6 +2,7 @@ import io
 import zipfile
 
 import fastexcel
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -103,3 +104,31 @@ def test_the_command_writes_whole_files_and_overwrites_none(cli, study, tmp_path
     assert "already there" in cli("export", "polygons", "--out", "out/trials.csv").stderr
     assert "no counted observer" in cli("export", "polygons", "--out", "out", "--format", "model-vs-human").stderr
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["trials.csv"]
+
+
+def test_a_cell_that_excel_would_cut_is_refused(dashboard):
+    rows = f"participant,category,response,stimulus\np1,cat,cat,a\np1,dog,cat,{'x' * 40_000}\n"
+    assert "go" in post_trials(dashboard, "/studies/new/trials", {"a.csv": rows}, title="Long")
+    response = dashboard.get("/studies/long/data/xlsx")
+    assert response.status_code == 422 and "The stimulus of trial 2 is longer than the 32,767" in response.text
+
+
+@pytest.mark.parametrize(
+    ("categories", "wrong"),
+    [
+        (("1", "3"), "none of these"),
+        (("1", "3"), "NA"),
+        (("1", "3"), "1"),
+        (("NA", "dog"), "NA"),
+        (("07", "7.5"), "07"),
+    ],
+)
+def test_model_vs_humans_loader_gets_our_accuracy_whatever_the_labels(dashboard, categories, wrong):
+    first, second = categories
+    rows = f"participant,stimulus,category,response\np1,a,{first},{first}\np1,b,{second},{wrong}\n"
+    assert "go" in post_trials(dashboard, "/studies/new/trials", {"a.csv": rows}, title="Labels")
+    files = unzipped(get(dashboard, "model-vs-human", "labels"))
+    # It reads each file with pandas' defaults, and compares these two columns.
+    theirs = pd.read_csv(io.BytesIO(files[0][0]))
+    assert (theirs["object_response"] == theirs["category"]).tolist() == [True, False]
+    assert read_trial_files(files).trials.select("category", "correct").rows() == [(first, True), (second, False)]

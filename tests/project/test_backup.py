@@ -12,6 +12,7 @@ from app.runs.engine import job_client
 from app.runs.evaluations import LandscapePlan, queue_evaluation
 from app.runs.queue import find_run
 from app.runs.tables import runs
+from app.studies.tables import images
 from tests.participants.play import play_over_http
 from tests.runs.helpers import ended, queue
 from tests.support import wait_for
@@ -60,7 +61,7 @@ def test_a_backup_taken_under_load_restores_to_the_same_trials_and_estimates(
         copied = rows_of(restored)
         with restored.read() as copy, database.read() as source:
             # Whoever was under way at the backup has finished since, and so is no longer excluded.
-            fields = [name for name in FIELDS if name != "excluded"]
+            fields = [name for name in FIELDS if name not in ("excluded", "exclusion")]
             kept, collected = (load_trials(each, busy.id, fields) for each in (copy, source))
     assert 28 * finished_before <= len(kept) <= len(collected)
     assert kept.equals(collected.head(len(kept)))
@@ -102,3 +103,14 @@ def test_an_evaluation_that_was_waiting_is_queued_again(settings, database, stud
     assert processes.run("restore", "backup.db").returncode == 0
     (job,) = job_client(f"sqlite:///{tmp_path}/restored/eyetoeye.db").list_workflows()
     assert (job.workflow_id, job.status) == (rows_of(database)["evaluations"][0].key, "ENQUEUED")
+
+
+def test_a_killed_backup_leaves_nothing(database, study, processes, tmp_path):
+    with database.write() as connection:
+        connection.execute(images.insert(), [{"hash": str(n), "png": bytes(100_000)} for n in range(1000)])
+    (folder := tmp_path / "backups").mkdir()
+    backup = processes.start("backup", folder / "backup.db")
+    wait_for(lambda: list(folder.glob("*/backup.db")))
+    backup.kill()
+    assert backup.wait() != 0
+    wait_for(lambda: not list(folder.iterdir()), timeout_s=20)

@@ -87,7 +87,9 @@ def test_an_export_keeps_its_marks_elsewhere_and_adds_nothing_at_home(dashboard,
     add_study(name="other")
     post_trials(dashboard, "/studies/other/imports", export)
     copy = stored(database, "other")
-    assert copy.drop("observer", "group", "source").equals(stored(database).drop("observer", "group", "source"))
+    renamed = ("observer", "group", "source", "exclusion")
+    assert copy.drop(renamed).equals(stored(database).drop(renamed))
+    assert copy["exclusion"].drop_nulls().unique().to_list() == ["excluded in the imported file"]
     assert copy.select("group", "source").unique(maintain_order=True).rows() == [
         ("humans", "imported"),
         ("simulated", "simulated"),
