@@ -11,8 +11,8 @@ from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
 
 if TYPE_CHECKING:
+    from app.processes.progress import Report
     from app.studies.definition import Stimuli
-    from app.uploads.image_sets import Report
     from ml.stimuli.interface import StimulusSet
 
 

@@ -56,7 +56,7 @@ def shape(
         files[name] = str(Path(file).expanduser().resolve(strict=True))
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
-    settings, database = connect()
+    settings, database = connect(create=True)
     queued = queue_replication(settings, database, scale, networks, files, by=COMMAND_LINE, from_shell=True)
     print(f"Queued {queued} jobs." if queued else "Everything is done or under way.", file=sys.stderr)
 
@@ -104,7 +104,7 @@ def svrt(
 
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
-    settings, database = connect()
+    settings, database = connect(create=True)
     queued = queue_replication(settings, database, scale, by=COMMAND_LINE)
     print(f"Queued {queued} runs." if queued else "Everything is done or under way.", file=sys.stderr)
 

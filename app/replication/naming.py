@@ -17,6 +17,7 @@ from app.analysis.trials import HUMANS
 from app.database.connection import Database
 from app.database.tables import observers, trials
 from app.database.trials import load_trials, trials_stamp
+from app.processes.helpers import isolated
 from app.replication.verdicts import as_census
 from app.studies.study import Study
 
@@ -66,6 +67,7 @@ def _kept_scores(database: Database, selection: _Selection, stamp: Hashable) -> 
     return _score_naming(database, selection)
 
 
+@isolated
 def _score_naming(database: Database, selection: _Selection) -> Scores:
     stimulus_set = sa.func.coalesce(trials.c.stimulus_set, selection.stimulus_set)
     where = [trials.c.phase == "test", stimulus_set == selection.stimulus_set]

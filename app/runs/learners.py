@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.database.connection import Database
+from app.database.observers import IS_WHOLE
 from app.database.tables import observers, trials
 from app.participants.protocol import Progress, plan_course
 from app.participants.tables import participants
@@ -101,7 +102,8 @@ def _unmatched_people(connection: sa.Connection, study: Study, label: str) -> li
 
 
 def _forced_choice_names(connection: sa.Connection, study: Study, label: str) -> set[str]:
-    query = sa.select(observers.c.name).where(observers.c.study_id == study.id)
+    # Those that a killed worker left half stored are about to be discarded.
+    query = sa.select(observers.c.name).where(observers.c.study_id == study.id, IS_WHOLE)
     return set(connection.scalars(query.where(observers.c.group == label + FORCED_CHOICE)))
 
 

@@ -6,6 +6,7 @@ from app.analysis.accuracy import Scores, score
 from app.database.connection import Database
 from app.database.tables import observers, trials
 from app.database.trials import load_trials
+from app.processes.helpers import isolated
 from app.runs.queue import find_run
 
 
@@ -16,6 +17,7 @@ class RunScores(NamedTuple):
     extended: Scores
 
 
+@isolated
 def run_scores(database: Database, run_id: int) -> RunScores:
     of_the_test = [observers.c.run_id == run_id, trials.c.phase == "test"]
     with database.read() as connection:

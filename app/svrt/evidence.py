@@ -17,6 +17,7 @@ from app.database.connection import Database
 from app.database.tables import observers, trials
 from app.database.trials import ANALYSIS_FIELDS, frame_chunks, select_trials
 from app.participants.definition import Streak
+from app.processes.helpers import isolated
 from app.replication.verdicts import NotRunError
 from app.runs.queue import study_runs
 from app.runs.sweeps import Sweep, find_sweeps, run_accuracy
@@ -81,7 +82,7 @@ class Evidence:
                 )
             if stamp:
                 criterion = StreakCriterion(streak.correct, streak.max_images)
-                found.append(Learners(study, *_learning(self.database, study.id, criterion, stamp)))
+                found.append(Learners(study, *_kept_learning(self.database, study.id, criterion, stamp)))
         return found
 
     def accuracy(
@@ -120,9 +121,14 @@ class Evidence:
 
 
 @lru_cache(maxsize=16)
-def _learning(
+def _kept_learning(
     database: Database, study_id: int, criterion: StreakCriterion, stamp: Hashable
 ) -> tuple[pl.DataFrame, list[Estimate]]:
+    return _learning(database, study_id, criterion)
+
+
+@isolated
+def _learning(database: Database, study_id: int, criterion: StreakCriterion) -> tuple[pl.DataFrame, list[Estimate]]:
     query = select_trials(trials.c.study_id == study_id, trials.c.phase == "training", fields=ANALYSIS_FIELDS)
     with database.read() as connection:
         frame = counted(

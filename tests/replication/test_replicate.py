@@ -57,12 +57,12 @@ def finish(database, attempt, respond, landscape, similarity):
     with database.write() as connection:
         connection.execute(runs.update().where(runs.c.id == attempt.run.id).values(record=record, **times))
         shown = [each for each in stored_stimuli(connection, attempt.study.id) if each.phase == "test"]
-        found = [trial(each, respond(each), confidence=1.0) for each in shown * 5]
-        observations = trained_observations(attempt.study, attempt.run, found, None)
-        store_observations(connection, attempt.study, attempt.run, observations)
         for kind, each in attempt.evaluations.items():
             result = landscape if kind == "landscape" else similarity_result(*similarity)
             connection.execute(evaluations.update().where(evaluations.c.id == each.id).values(result=result, **times))
+    found = [trial(each, respond(each), confidence=1.0) for each in shown * 5]
+    observations = trained_observations(attempt.study, attempt.run, found, None)
+    store_observations(database, attempt.study, attempt.run, observations)
 
 
 @pytest.mark.parametrize("regime", REGIMES.values(), ids=REGIMES)

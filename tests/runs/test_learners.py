@@ -119,3 +119,6 @@ def test_someone_who_has_only_a_forced_choice_learner_gets_the_other_one(databas
     with database.write() as connection:
         connection.execute(observers.insert().values(study_id=lines.id, matched_to_id=1, **twin))
     assert list(learned(database, lines, "matched")) == ["net p001"]
+    with database.write() as connection:
+        connection.execute(observers.update().where(observers.c.kind == "network").values(exclusion="storing"))
+    assert list(learned(database, lines, "matched")) == ["net, forced choice p001", "net p001"]
