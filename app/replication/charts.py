@@ -197,7 +197,7 @@ def _losses(row: Row) -> str:
     """Give a measured landscape's points lost in a step. A predicted one has none."""
     if "rotation_loss" not in row:
         return ""
-    return f"↓ {number('contrast', row['rotation_loss'])}   → {number('contrast', row['shear_loss'])}"
+    return f"rot. {number('contrast', row['rotation_loss'])}, shear {number('contrast', row['shear_loss'])}"
 
 
 def _confusions(drawing: Drawing, width_px: int) -> Any:

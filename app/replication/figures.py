@@ -138,7 +138,7 @@ def _pattern(slopes: Slopes) -> str:
     """Name the pattern by the ranges that judge the paper's claim, and only where the intervals allow it."""
     rotation, shear, along_diagonals = (_falls(slope) for slope in slopes)
     if rotation and shear and along_diagonals is False:
-        return "follows the distance between images, not shear"
+        return "follows the distance between images, not shear alone"
     if shear and along_diagonals:
         return "follows shear more than the distance between images"
     if rotation and shear is False:
@@ -179,8 +179,8 @@ def accuracy_figure(landscape: Landscape, study: Study) -> Drawing:
     images = "the one image" if landscape.exemplars == 1 else f"{landscape.exemplars:,} images"
     caption = (
         f"Accuracy on {images} of each cell, choosing among {len(landscape.categories)} categories. Shear grows to "
-        "the right and rotation downwards, and each heading has the points lost in a step down (↓) and a step to the "
-        "right (→). Point at a cell to see its shape. A category is "
+        "the right and rotation downwards, and each heading has the points lost in a step of rotation and in "
+        "one of shear. Point at a cell to see its shape. A category is "
         f"marked biased if, in {MIN_BIASED_CELLS} cells or more (dotted), it is right at least half the time while at "
         "least half of the other categories' images get its name too."
     )

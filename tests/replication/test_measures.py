@@ -17,7 +17,7 @@ from tests.replication.made_up import by_distance, by_rotation, by_shear, landsc
 @pytest.mark.parametrize(
     ("rule", "losses", "pattern"),
     [
-        (by_distance, (1 / 8, 1 / 8, 0), "follows the distance between images, not shear"),
+        (by_distance, (1 / 8, 1 / 8, 0), "follows the distance between images, not shear alone"),
         (by_shear, (0, 1 / 8, 1 / 8), "follows shear more than the distance between images"),
         (by_rotation, (1 / 8, 0, -1 / 8), "follows rotation, and not shear"),
         (lambda row, column: 1, (0, 0, 0), "falls with neither rotation nor shear"),
