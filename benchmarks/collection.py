@@ -1,4 +1,4 @@
-"""Storing trials under load, beside oTree, on loopback. Takes about four minutes; the first run installs oTree."""
+"""Storing trials under load, beside oTree, on loopback. Takes about eight minutes; the first run installs oTree."""
 
 import argparse
 import asyncio
@@ -7,15 +7,16 @@ import random
 import resource
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 import otree_baseline
 import uvloop
-from crowd import Person
+from crowd import Person, skip_waiting
 from harness import Site, cpu_s, new_site, percentile_ms, timed
+from heavy_work import Experimenter
 
 from app.participants.simulation import perfect_trial
 from app.runs.plan import plan_from
@@ -32,6 +33,7 @@ async def ready_people(site: Site, study: Study, count: int) -> list[Person]:
     for person in people:
         await person.enrol()
         await person.load_block()
+    skip_waiting(site.database)
     return people
 
 
@@ -48,14 +50,18 @@ async def saturated(site: Site, study: Study, pid: int) -> float:
     return 40 * len(people) / (cpu_s(pid) - before_s)
 
 
-async def paced(site: Site, study: Study, people: list[Person], pid: int) -> dict[str, float]:
+async def paced(people: list[Person], until: Awaitable[object]) -> tuple[list[float], list[float]]:
+    """Give the seconds that each acknowledgement took, and those that each next block did."""
     trials_s: list[float] = []
     blocks_s: list[float] = []
+    over = asyncio.ensure_future(until)
 
     async def take_part(person: Person) -> None:
         due_s = time.perf_counter() + person.random.uniform(0, PACE_S)
-        for _ in range(round(PACED_FOR_S / PACE_S)):
+        while True:
             await asyncio.sleep(due_s - time.perf_counter())
+            if over.done():
+                return
             await person.answer()
             # From when it was due, so that a slow answer cannot hide the next one's wait.
             trials_s.append(time.perf_counter() - due_s)
@@ -64,14 +70,17 @@ async def paced(site: Site, study: Study, people: list[Person], pid: int) -> dic
                 with timed(blocks_s):
                     await person.load_block()
 
-    before_s = cpu_s(pid)
-    await asyncio.gather(*map(take_part, people))
-    return {
-        "paced_p50_ms": percentile_ms(trials_s, 0.5),
-        "paced_p99_ms": percentile_ms(trials_s, 0.99),
-        "paced_next_block_p99_ms": percentile_ms(blocks_s, 0.99),
-        "paced_server_cores": (cpu_s(pid) - before_s) / PACED_FOR_S,
-    }
+    await asyncio.gather(over, *map(take_part, people))
+    return trials_s, blocks_s
+
+
+async def spread_crowd(site: Site, study: Study) -> list[Person]:
+    """They are spread over the first block, as people who arrived at different times would be."""
+    people = await ready_people(site, study, PACED_PEOPLE)
+    await asyncio.gather(*(answer(person, person.random.randrange(40)) for person in people))
+    for person in people:
+        person.close()
+    return people
 
 
 async def arrivals(site: Site, study: Study) -> dict[str, float]:
@@ -114,16 +123,41 @@ def training(site: Site, study: Study, figures: dict[str, float]) -> Iterator[No
 
 
 async def under_training(site: Site, study: Study, pid: int) -> dict[str, float]:
-    people = await ready_people(site, study, PACED_PEOPLE)
-    # Spread over the first block, as people who arrived at different times would be.
-    await asyncio.gather(*(answer(person, person.random.randrange(40)) for person in people))
+    people = await spread_crowd(site, study)
     figures: dict[str, float] = {}
-    for person in people:
-        person.close()
     with training(site, study, figures):
-        figures |= await paced(site, study, people, pid)
+        before_s = cpu_s(pid)
+        trials_s, blocks_s = await paced(people, asyncio.sleep(PACED_FOR_S))
+        figures |= {
+            "paced_p50_ms": percentile_ms(trials_s, 0.5),
+            "paced_p99_ms": percentile_ms(trials_s, 0.99),
+            "paced_next_block_p99_ms": percentile_ms(blocks_s, 0.99),
+            "paced_server_cores": (cpu_s(pid) - before_s) / PACED_FOR_S,
+        }
         figures |= await arrivals(site, site.open_study("arrivals"))
     return figures
+
+
+async def under_heavy_work(site: Site, study: Study) -> dict[str, float]:
+    """The same people go on answering through one job after another."""
+    experimenter, figures = Experimenter(site), dict[str, float]()
+    people = await spread_crowd(site, study)
+    for name, job in experimenter.jobs().items():
+        job_s: list[float] = []
+        trials_s, _ = await paced(people, asyncio.to_thread(run_timed, job, job_s))
+        figures |= {
+            f"{name}_s": job_s[0],
+            f"{name}_acknowledged": len(trials_s),
+            f"{name}_p50_ms": percentile_ms(trials_s, 0.5),
+            f"{name}_p99_ms": percentile_ms(trials_s, 0.99),
+            f"{name}_slowest_ms": 1000 * max(trials_s),
+        }
+    return figures | {"heavy_work_retries": sum(person.retries for person in people)}
+
+
+def run_timed(job: Callable[[], object], times_s: list[float]) -> None:
+    with timed(times_s):
+        job()
 
 
 def main() -> None:
@@ -132,12 +166,12 @@ def main() -> None:
         "--otree", type=Path, default=Path(tempfile.gettempdir()) / "eyetoeye-otree", help="its environment"
     )
     parser.add_argument("--database-url", help="an empty database; SQLite by default")
-    parser.add_argument("--only", choices=["saturated", "paced"])
+    parser.add_argument("--only", choices=["saturated", "heavy", "paced"])
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     figures: dict[str, float] = {}
     with new_site(options.database_url) as site:
-        if options.only != "paced":
+        if options.only in (None, "saturated"):
             study, server = site.open_study("saturated"), site.serve()
             trials = [perfect_trial(study, position, 0) for position in range(1, 11)]
             ours = uvloop.run(saturated(site, study, server.pid))
@@ -149,7 +183,12 @@ def main() -> None:
                 "otree_trials_per_cpu_s": theirs,
                 "trials_per_cpu_s_vs_otree": ours / theirs,
             }
-        if options.only != "saturated":
+        if options.only in (None, "heavy"):
+            study, server = site.open_study("heavy"), site.serve()
+            figures |= uvloop.run(under_heavy_work(site, study))
+            server.terminate()
+            server.wait()
+        if options.only in (None, "paced"):
             figures |= uvloop.run(under_training(site, site.open_study(), site.serve().pid))
     for name, value in figures.items():
         print(f"{name:<30}{value:>10.2f}")

@@ -21,10 +21,12 @@ from app.database.schema import now
 from app.database.tables import trials
 from app.exports.downloads import FORMATS
 from app.participants import enrolment
+from app.participants.exclusions import apply_exclusions
 from app.participants.intake import take_deliveries
 from app.participants.messages import Delivery, Enrolment, Opening
 from app.participants.records import plan_of, require_participant
 from app.participants.simulation import SCREEN, guesser, perfect_trial
+from app.participants.tables import participants
 from app.participants.texts import consent_version, text_html
 from app.runs.observations import Observation, trial
 from app.runs.plan import plan_from
@@ -95,6 +97,9 @@ def add_people(site: Site, study: Study, wanted_trials: int) -> None:
             buttons += [choose("test", each, plan.buttons("test")) for block in plan.course.test for each in block]
             answers = [perfect_trial(study, position, button) for position, button in enumerate(buttons, 1)]
             take_deliveries(connection, [(secret, Delivery.model_validate({"tab": "tab", "trials": answers}))])
+            # They answered in no time, which the server takes for a script's work.
+            connection.execute(participants.update().where(participants.c.id == participant.id).values(impossible=None))
+            apply_exclusions(connection, study, [participant.id])
         stored += len(answers)
 
 
@@ -125,13 +130,16 @@ def add_networks(site: Site, study: Study) -> str:
 
 @contextmanager
 def peak_memory(pid: int) -> Iterator[list[float]]:
-    """Samples of the process's resident megabytes."""
+    """Samples of the resident megabytes of the process and all its children."""
     samples, over = [0.0], threading.Event()
 
     def sample() -> None:
         with suppress(psutil.Error):
-            while not over.wait(0.01 if len(samples) > 1 else 0):
-                samples.append(psutil.Process(pid).memory_info().rss / 1e6)
+            parent = psutil.Process(pid)
+            while not over.wait(0.05 if len(samples) > 1 else 0):
+                family = [parent, *parent.children(recursive=True)]
+                with suppress(psutil.Error):
+                    samples.append(sum(each.memory_info().rss for each in family) / 1e6)
 
     sampler = threading.Thread(target=sample)
     sampler.start()
@@ -175,6 +183,7 @@ def measure(site: Site, wanted_trials: int, parts: list[str]) -> Iterator[tuple[
         client = httpx2.Client(base_url=site.url, headers=headers, timeout=900)
         client.get("/healthz")
     yield "start", "server ready", Timing(1000 * times_s[0], 1000 * times_s[0], 0)
+    yield "start", "first page of the dashboard", time_request(client, server.pid, "/", 0)
     # A large study's pages do not wait for its analysis, but a download does. They are timed once it is there.
     yield "analysis", "first analysis", time_request(client, server.pid, f"{STUDY}/results/charts/accuracy.csv", 0)
     for path in PAGES if "pages" in parts else ():

@@ -20,8 +20,11 @@ async function fill() {
   bar.hidden = true;
   const flagged = list.querySelectorAll('.finding:not([data-flagged="0"])').length;
   if (list.children.length < conditions.length) status.textContent = "The server did not answer. Reload the page.";
-  else if (conditions.length > 1) status.textContent = `Shortcuts in ${flagged} of ${conditions.length} problems`;
-  else status.textContent = "";
+  else if (conditions.length > 1) {
+    const undecided = list.querySelectorAll(".finding[data-undecided]").length;
+    const tooFew = undecided ? `; too few images to tell in ${undecided}` : "";
+    status.textContent = `Shortcuts in ${flagged} of ${conditions.length} problems${tooFew}`;
+  } else status.textContent = "";
 }
 
 panel.addEventListener("toggle", fill);

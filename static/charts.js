@@ -43,6 +43,32 @@ function keepDrawn(element) {
 
 for (const element of document.querySelectorAll("[data-chart]")) keepDrawn(/** @type {HTMLElement} */ (element));
 
+/** A chart of many networks takes a while to draw as a file, and the browser shows nothing meanwhile. @param {HTMLAnchorElement} link */
+async function save(link) {
+  const kind = link.textContent;
+  const figure = /** @type {HTMLElement} */ (link.closest("figure"));
+  figure.querySelector(":scope > [role=alert]")?.remove();
+  [link.ariaBusy, link.textContent] = ["true", "Drawing…"];
+  try {
+    const response = await fetch(link.href);
+    if (!response.ok) throw new Error((await response.json()).detail);
+    const download = decodeURIComponent(response.headers.get("Content-Disposition")?.split("''")[1] ?? "");
+    Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download }).click();
+  } catch (error) {
+    const textContent = /** @type {Error} */ (error).message;
+    const refusal = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent });
+    figure.firstElementChild?.after(refusal);
+  }
+  [link.ariaBusy, link.textContent] = [null, kind];
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target;
+  if (!(link instanceof HTMLAnchorElement && link.matches("figure .downloads a"))) return;
+  event.preventDefault();
+  if (!link.ariaBusy) save(link);
+});
+
 // A notice that something is under way stands until the server's page no longer has it, and then there is more to show.
 const notice = document.querySelector("[data-awaited]");
 const POLL_MS = 2000;

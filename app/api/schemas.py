@@ -70,7 +70,7 @@ class Run(Record):
     progress: dict[str, Any]
     """While it runs: `stage`, `step` and `seconds_left`, each once it is known."""
     checks: list[Check]
-    """The learning curve, on held-out images of the training condition."""
+    """The learning curve in the training condition, on held-out images unless `validation_held_out` is false."""
     record: dict[str, Any]
     """The weights, device, library versions and why training stopped."""
     error: str | None

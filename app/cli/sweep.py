@@ -65,7 +65,8 @@ def sweep(
     succeeded = follow_runs(settings, database, waiting) if wait and waiting else True
     for result in find_sweeps(database, found, own_runs()):
         print(f"{result.label}, {result.condition}: {result.line(target)}")
-        for images, (value, low, high, *_) in result.accuracy.items():
+        for images, scored in result.accuracy.items():
+            value, low, high = scored.value, scored.low, scored.high
             print(f"  {images:>9,} images  {number('accuracy', value):>6}  ({span('accuracy', low, high)})")
     if waiting and not wait:
         print(f"{len(waiting)} runs are under way. The same command reports on them later.")

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from app.analysis.estimate import Estimate
 from app.database.connection import Database
 from app.database.tables import observers
+from app.exports import texts
 from app.exports.formats import as_csv, codebook, exported_frames
 from app.exports.methods import methods
 from app.exports.privacy import public_definition, without_paths
@@ -38,7 +39,8 @@ def write_archive(database: Database, study: Study, path: Path, report: Report) 
 
 
 def _members(database: Database, connection: sa.Connection, study: Study, report: Report) -> Iterator[Member]:
-    public, records = public_definition(study.definition), _run_records(connection, study)
+    read, records = texts.read_by_participants(connection, study), _run_records(connection, study)
+    public = texts.without_unread_texts(public_definition(study.definition), study, read)
     # Psych-DS allows only letters and digits in a keyword's value.
     data_file = f"data/study-{study.name.replace('-', '')}_data.csv"
     sources = set(connection.scalars(sa.select(observers.c.source).where(observers.c.study_id == study.id).distinct()))
@@ -54,14 +56,13 @@ def _members(database: Database, connection: sa.Connection, study: Study, report
     yield data_file, as_csv(exported_frames(connection, study, report))
     yield "documentation/codebook.csv", list(as_csv([codebook()]))
     yield "materials/study.toml", [to_toml(public).encode()]
+    yield texts.PATH, [_json(texts.text_records(connection, study, read))]
     yield "materials/runs.json", [_json(records)]
     report("Analysing", 0, 0)
     analysis = analyse(connection, study, View(), list_pairs=True)
     rows = [each.record() for each in analysis.estimates]
-    yield (
-        "results/estimates.csv",
-        list(as_csv([pl.DataFrame(rows, list(Estimate.__slots__), infer_schema_length=None)])),
-    )
+    table = pl.DataFrame(rows, list(Estimate.__slots__), infer_schema_length=None)
+    yield "results/estimates.csv", list(as_csv([table]))
     first = results_of(connection, study, View(), analysis)
     others = (View(stimulus_set=name) for name in first.stimulus_sets if name != first.stimulus_set)
     results = [first, *(results_of(connection, study, view, analysis) for view in others)]
@@ -97,6 +98,7 @@ def _readme(study: Study, public: Definition, data_file: str, has_simulated: boo
         ),
         "documentation/codebook.csv": "What each column means.",
         "materials/study.toml": "The study file, without completion codes or contact details.",
+        texts.PATH: "Each version of each text as it was sent, and who read it. A null one was not recorded.",
         "materials/runs.json": "Each network run's recipe, weights, device, library versions and learning curve.",
         "results/report.html": "Methods, figures and tables. It opens in a browser with no connection.",
         "results/estimates.csv": "Every estimate, with its 95% interval.",

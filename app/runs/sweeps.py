@@ -6,15 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
-import numpy as np
-import sqlalchemy as sa
-
-from app.analysis import intervals
+from app.analysis.accuracy import Counts, summarise
 from app.analysis.intervals import Interval
+from app.analysis.trials import Group
 from app.database.connection import Database
-from app.database.tables import observers, trials
 from app.runs.plan import NetworkPlan, plan_from
 from app.runs.queue import Run
+from app.runs.scores import run_scores
 from app.studies.study import Study
 
 _SIZE_IN_LABEL = re.compile(r", [\d,]+ per category$")
@@ -75,15 +73,14 @@ def find_sweeps(database: Database, study: Study, runs: Iterable[Run]) -> list[S
 # A finished run's answers never change. The key tells apart runs of one id in different databases.
 @lru_cache(maxsize=4096)
 def run_accuracy(database: Database, key: str, run_id: int, label: str, condition: str) -> Interval | None:
-    """On all its test images, shared and extended."""
-    own = sa.select(observers.c.id).where(observers.c.run_id == run_id, observers.c.group == label)
-    query = sa.select(sa.func.count().filter(trials.c.correct), sa.func.count())
-    with database.read() as connection:
-        hits, n = connection.execute(query.where(trials.c.observer_id.in_(own), trials.c.condition == condition)).one()
-    return intervals.proportion(hits, n) if n else None
+    """Score the run on all its test images, shared and extended."""
+    return run_scores(database, run_id).extended.accuracy(label, condition)
 
 
 def _over_seeds(scores: list[Interval]) -> Interval:
     if len(scores) == 1:
         return scores[0]
-    return intervals.mean(np.array([each.value for each in scores]), "seeds").within(0, 1)
+    counts: Counts = {(str(seed), None): (round(each.value * each.n), each.n) for seed, each in enumerate(scores)}
+    mean = summarise(counts, Group("seeds", True, tuple(seed for seed, _ in counts)), {None: 1})
+    assert mean
+    return mean

@@ -15,6 +15,7 @@ from app.runs.tables import runs
 from app.studies.definition import NO_IMAGES, Definition
 from app.studies.differences import differences
 from app.studies.pngs import store_pngs
+from app.studies.secrets import secrets_of
 from app.studies.stimuli import Stimulus, own_images, prepare, stored_stimuli
 from app.studies.study import Status, Study, select_studies, study_by_id
 from app.studies.tables import stimuli, studies, study_changes
@@ -69,7 +70,9 @@ def save_study(
             connection.execute(stimuli.delete().where(stimuli.c.study_id == old.id))
             _list_stimuli(connection, old.id, shown)
         values = {"definition": definition.model_dump_json(), "variant": variant}
-        connection.execute(studies.update().where(studies.c.id == old.id).values(values))
+        replaced = former_secrets(connection, old) | (secrets_of(old.definition) - secrets_of(definition))
+        own = studies.update().where(studies.c.id == old.id)
+        connection.execute(own.values(former_secrets=sorted(replaced), **values))
         study = _log_all(connection, study_by_id(connection, old.id), by, changes)
     remove_observers(database, outdated)
     refresh_exclusions(database, study.id)
@@ -116,6 +119,10 @@ def is_frozen(connection: sa.Connection, study: Study) -> bool:
     """From the moment a real participant enrols, since their browser may already hold the first block."""
     real = sa.exists().where(observers.c.study_id == study.id, observers.c.source.in_(("collected", "imported")))
     return bool(connection.scalar(sa.select(real)))
+
+
+def former_secrets(connection: sa.Connection, study: Study) -> set[str]:
+    return set(connection.execute(sa.select(studies.c.former_secrets).where(studies.c.id == study.id)).scalar_one())
 
 
 def log_change(connection: sa.Connection, study_id: int, by: str, change: str) -> None:

@@ -16,6 +16,8 @@ studies = sa.Table(
     sa.Column("created_at", Moment, nullable=False, default=now),
     # When it was first opened. From then on its codes can be worth money.
     sa.Column("opened_at", Moment),
+    # Codes and contacts that it once had. They are taken out of the texts that people read, when those are published.
+    sa.Column("former_secrets", sa.JSON, nullable=False, server_default="[]"),
     sa.UniqueConstraint("name", "version"),
     sqlite_autoincrement=True,
 )

@@ -7,6 +7,7 @@ from starlette.datastructures import FormData
 
 from app.database.connection import Database
 from app.errors import ConflictError
+from app.exports import texts
 from app.processes.helpers import isolated
 from app.processes.progress import Report
 from app.studies.changes import ChangedElsewhereError, NewVersionError, check_is_latest, is_frozen, save_study
@@ -120,6 +121,7 @@ def _page(
     """`shown` is the latest definition that passed its checks, and is what the preview is of."""
     with database.read() as connection:
         frozen = study.has_stimuli and is_frozen(connection, study)
+        read = texts.read_by_participants(connection, study) if done == "saved" else []
     return render(
         request,
         "uploads/edit.html",
@@ -138,6 +140,7 @@ def _page(
         done=done,
         unsaved=unsaved,
         frozen=frozen,
+        earlier_readers=len(texts.readers_of_other_texts(study, read)),
         max_zip_bytes=MAX_ZIP_BYTES,
         **_preview(database, shown),
     )

@@ -119,3 +119,18 @@ def test_estimates_are_of_the_archives_own_trials_although_people_keep_finishing
     with zipfile.ZipFile(tmp_path / "a.zip") as opened:
         for name in ("data/study-polygons_data.csv", "results/estimates.csv"):
             assert b",early," in opened.read(name) and b",late" not in opened.read(name)
+
+
+def test_the_archive_has_what_people_read_and_no_text_that_nobody_saw(dashboard, database, add_study):
+    def edit(instructions, contact):
+        return add_study(text={"instructions": instructions}, recruitment={"contact": contact})
+
+    study = edit("Be quick. Write to old@lab.example.", "old@lab.example")
+    play_over_http(dashboard, database, study)
+    edit("Nobody saw this.", "new@lab.example")
+    assert "1 participant read an earlier text" in dashboard.get("/studies/polygons/edit?done=saved").text
+    with zipfile.ZipFile(io.BytesIO(dashboard.get("/studies/polygons/data/archive").content)) as opened:
+        everything = b"".join(opened.read(name) for name in opened.namelist())
+        (read,) = [text for text in json.loads(opened.read("materials/texts.json")) if text["name"] == "instructions"]
+    assert (read["html"], read["observers"]) == ("<p>Be quick. Write to [...].</p>\n", ["p001"])
+    assert b"Nobody saw" not in everything and b"lab.example" not in everything
