@@ -4,12 +4,10 @@ import asyncio
 import gzip
 import json
 import random
-from datetime import timedelta
 from typing import Any
 
 from app.accounts.tokens import new_secret
 from app.database.connection import Database
-from app.database.schema import now
 from app.participants.intake_tables import block_starts
 from app.participants.simulation import SCREEN, perfect_trial
 from app.participants.texts import consent_version, text_html
@@ -22,7 +20,7 @@ MAX_ATTEMPTS = 600
 def skip_waiting(database: Database) -> None:
     """Date everyone's present block back by a day, so that answers given at once are checked and pass."""
     with database.write() as connection:
-        connection.execute(block_starts.update().values(at=now() - timedelta(days=1)))
+        connection.execute(block_starts.update().values(uptime_s=block_starts.c.uptime_s - 86_400))
 
 
 class Person:

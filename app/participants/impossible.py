@@ -53,10 +53,9 @@ def is_too_quick(protocol: Protocol, place: Place, start: ClockReading, arrival:
 
     Trials that are held up only arrive later, so it does not matter how many come together.
     """
-    least_ms = least_block_ms(protocol, place.phase, place.done + 1)
-    taken_s = ((arrival.at - start.at).total_seconds(), arrival.uptime_s - start.uptime_s)
+    least_s = least_block_ms(protocol, place.phase, place.done + 1) / 1000
     # A clock that has gone backwards was set, or its machine was restarted, and then the time taken is unknown.
-    return all(0 <= 1000 * each < least_ms for each in taken_s)
+    return 0 <= arrival.uptime_s - start.uptime_s < least_s and 0 <= (arrival.at - start.at).total_seconds() < least_s
 
 
 def skipped_required_question(connection: sa.Connection, study: Study, participant: Participant) -> bool:

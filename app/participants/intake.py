@@ -91,7 +91,11 @@ def take_deliveries(
     if rows:
         connection.execute(_INSERT, rows)
     if reached:
-        connection.execute(_UPDATE, [_changes(senders[key], each, arrival.at) for key, each in reached.items()])
+        changes = [
+            {"participant_id": senders[key].id, "seen_at": arrival.at, **each.progress._asdict()}
+            for key, each in reached.items()
+        ]
+        connection.execute(_UPDATE, changes)
     for key, standing in reached.items():
         _note_milestones(connection, studies[senders[key].study_id], senders[key], standing, arrival.at)
     return results
@@ -100,16 +104,6 @@ def take_deliveries(
 def _standing_of(sender: Participant) -> Standing:
     block_start = ClockReading(sender.at, sender.uptime_s) if sender.at else None
     return Standing(progress_of(sender), sender.images_sent_to, block_start, sender.impossible)
-
-
-def _changes(sender: Participant, standing: Standing, at: datetime) -> dict[str, Any]:
-    return {
-        "participant_id": sender.id,
-        "seen_at": at,
-        "images_sent_to": standing.images_sent_to,
-        "impossible": standing.impossible,
-        **standing.progress._asdict(),
-    }
 
 
 def _note_images(
@@ -161,8 +155,7 @@ def _accept(
             elif block_start and impossible.is_too_quick(plan.course.protocol, place, block_start, arrival):
                 verdict = impossible.TOO_QUICK
         progress = plan.course.advance(progress, row["correct"])
-        _, _, done = locate(plan.course.protocol, progress)
-        if done == 0:
+        if place.done + 1 == len(place.stimuli) or progress.problems_ended == place.block:
             # A streak ends a block early, and the positions that it left over then stand for other images.
             images_sent_to = progress.answered
     if delivery.events:
@@ -178,14 +171,17 @@ def _accept(
 def _note_milestones(
     connection: sa.Connection, study: Study, before: Participant, standing: Standing, at: datetime
 ) -> None:
-    progress = standing.progress
+    progress, newly_impossible = standing.progress, standing.impossible != before.impossible
+    if newly_impossible or standing.images_sent_to != before.images_sent_to:
+        seen = {"images_sent_to": standing.images_sent_to, "impossible": standing.impossible}
+        connection.execute(_UPDATE, {"participant_id": before.id, **seen})
     if progress.passed_after != before.passed_after:
         passed_at = (progress.passed_after or 0) * study.definition.protocol.training.block_trials
         log_event(connection, before.id, "passed", passed_at, f"In block {progress.passed_after}")
     if progress.outcome and not before.outcome:
         connection.execute(_UPDATE, {"participant_id": before.id, "ended_at": at})
         log_event(connection, before.id, progress.outcome, progress.answered)
-    if progress.outcome or standing.needs_exclusion_check or standing.impossible != before.impossible:
+    if progress.outcome or standing.needs_exclusion_check or newly_impossible:
         apply_exclusions(connection, study, [before.id])
 
 
@@ -205,8 +201,10 @@ def _scored(plan: Plan, place: Place, trial: Trial) -> dict[str, Any]:
     if trial.offset_ms < trial.onset_ms:
         raise RefusedError(f"Trial {trial.position}: the offset comes before the onset.")
     stimulus, response = stimuli[done], buttons[trial.button]
+    reported = vars(trial).copy()
+    del reported["button"]
     return {
-        **trial.model_dump(exclude={"button"}),
+        **reported,
         "exposure_ms": round(trial.offset_ms - trial.onset_ms, 3),
         "phase": phase,
         "block": block,

@@ -27,6 +27,7 @@ def payments_page(request: Request, study: CurrentStudy, database: Db) -> Respon
             platforms=PLATFORMS,
             lists=payments.by_destination(owed),
             unlistable=[each for each in owed if each.obstacle],
+            uncredited=payments.credits_owed(connection, study),
             batches=ledger.batches(connection, study),
             check=reconcile(connection, study),
         )

@@ -1,4 +1,4 @@
-"""Who is owed a bonus, in integer pence. What is owed belongs to the study, whichever version a person took."""
+"""Who is owed a bonus, in integer pence, or SONA's credit. It belongs to the study, whichever version they took."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from app.database.tables import observers, trials
 from app.participants.definition import Payment
 from app.participants.payment_tables import bonus_batches, bonuses
 from app.participants.protocol import exact
-from app.participants.submissions import has_export, versions_of
+from app.participants.submissions import has_export, recruited, versions_of
 from app.participants.tables import participants, recruits
 from app.studies.study import Study
 
@@ -40,6 +40,13 @@ class Owed(NamedTuple):
     obstacle: str | None
 
 
+class Uncredited(NamedTuple):
+    participant_id: int
+    name: str
+    version: Study
+    problem: str | None
+
+
 def bonus_pence(payment: Payment, correct: int, total: int) -> int:
     accuracy, start, full = Fraction(correct, total), exact(payment.bonus_starts_at), exact(payment.bonus_full_at)
     if accuracy >= full:
@@ -47,7 +54,7 @@ def bonus_pence(payment: Payment, correct: int, total: int) -> int:
     return floor(payment.max_bonus_pence * (accuracy - start) / (full - start)) if accuracy > start else 0
 
 
-def bonuses_owed(connection: sa.Connection, study: Study) -> list[Owed]:
+def bonuses_owed(connection: sa.Connection, study: Study, *where: sa.ColumnElement[bool]) -> list[Owed]:
     """Everyone who has earned a bonus and is in no batch, by the rule of their own version and whatever excludes them.
 
     It reads all of their test trials, so it does not belong in a write transaction.
@@ -65,7 +72,7 @@ def bonuses_owed(connection: sa.Connection, study: Study) -> list[Owed]:
         .select_from(participants.join(observers).join(trials, in_test).outerjoin(recruits))
         .where(participants.c.study_id.in_(versions), observers.c.source == "collected")
         .where(participants.c.outcome == "finished", participants.c.impossible.is_(None))
-        .where(~sa.exists().where(bonuses.c.participant_id == participants.c.id))
+        .where(~sa.exists().where(bonuses.c.participant_id == participants.c.id), *where)
         .group_by(*person)
         .order_by(participants.c.id)
     )
@@ -97,6 +104,17 @@ def by_destination(owed: Iterable[Owed]) -> dict[Destination, list[Owed]]:
         if not each.obstacle:
             groups[each.destination].append(each)
     return dict(groups)
+
+
+def credits_owed(connection: sa.Connection, study: Study) -> list[Uncredited]:
+    """Those who reached an end, and whose credit SONA has not confirmed."""
+    return [
+        Uncredited(person.id, person.name, version, person.credit_problem)
+        for version in versions_of(connection, study)
+        if version.definition.recruitment.platform == "sona"
+        for person in recruited(connection, version)
+        if person.outcome and not person.impossible and not person.credited_at
+    ]
 
 
 def bonus_of(connection: sa.Connection, participant_id: int) -> sa.Row[Any] | None:

@@ -1,5 +1,6 @@
 """What the browser is told to do next. Nothing here may give away a test's answers or an unearned code."""
 
+from html import escape
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,9 +30,10 @@ def next_step(connection: sa.Connection, participant: Participant) -> dict[str, 
     definition, protocol = study.definition, study.definition.protocol
     if outcome := participant.outcome:
         way_out = exit_for(definition.recruitment, outcome, recruiter_id_of(connection, participant.id))
-        if not _has_earned_exit(connection, study, participant):
-            way_out = way_out | {"code": "", "url": ""}
-        return {"kind": "ending", "outcome": outcome, "html": text_html(definition, ENDING_TEXTS[outcome]), **way_out}
+        html = text_html(definition, ENDING_TEXTS[outcome])
+        if any(way_out.values()) and not _has_earned_exit(connection, study, participant):
+            way_out, html = {"code": "", "url": ""}, f"{html}<p>{escape(definition.text.words.no_code)}</p>"
+        return {"kind": "ending", "outcome": outcome, "html": html, **way_out}
     if definition.questions and participant.answers is None and not participant.answered:
         return {"kind": "questions", "questions": [question.model_dump() for question in definition.questions]}
 

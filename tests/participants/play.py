@@ -5,13 +5,12 @@ Both look the right answers up in the database, since the server does not give t
 
 import base64
 import io
-from datetime import timedelta
 
 import numpy as np
 import sqlalchemy as sa
 from PIL import Image
 
-from app.database.schema import metadata, now
+from app.database.schema import metadata
 from app.database.tables import observers, trials
 from app.participants.intake_tables import block_starts
 from app.participants.records import plan_of, require_participant
@@ -67,7 +66,7 @@ class PatientVisitor(Visitor):
         super().load_images(positions)
         with self.database.write() as connection:
             theirs = block_starts.c.id == require_participant(connection, self.secret).id
-            connection.execute(block_starts.update().where(theirs).values(at=now() - timedelta(hours=1)))
+            connection.execute(block_starts.update().where(theirs).values(uptime_s=block_starts.c.uptime_s - 3600))
 
 
 def play_over_http(client, database, study, right=always, *, query="", trials=None, preview=False):

@@ -63,7 +63,7 @@ def deliver(visitor, first, last):
 def test_invented_ids_that_finish_at_once_get_no_code_place_or_bonus(client, dashboard, database, study):
     for number, right in enumerate((always, never, always)):
         ending = enrolled(client, database, study, number).play(chooser(right))
-        assert (ending["code"], ending["url"]) == ("", "")
+        assert (ending["code"], ending["url"]) == ("", "") and "no completion code" in ending["html"]
     assert set(exclusions(database).values()) == {"impossible"}
     assert dashboard.post(f"{study.path}/payments/batches").status_code == 409
     assert dashboard.get(f"{study.path}/participants").text.count(">impossibly quick<") == 3

@@ -10,6 +10,7 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
+from app.database.schema import now
 from app.database.tables import observers
 from app.participants.payment_tables import bonus_batches, bonuses
 from app.participants.simulation import Visitor
@@ -156,7 +157,7 @@ def test_a_list_that_has_gone_out_keeps_its_total_and_never_goes_out_shorter(cli
     assert ledger_pence(dashboard, study) == {1: 400}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
 def test_the_ledger_equals_the_lists_whatever_happens(client, dashboard, database, add_study, study, seed):
     generator = random.Random(seed)
     # What has happened, as the experimenter and the participants know it.
@@ -249,6 +250,16 @@ def test_a_bonus_earned_without_an_id_is_shown(client, dashboard, database, add_
     study = add_study(protocol=SHORT)
     play_over_http(client, database, study)
     assert "p001 Came without a recruiter&#39;s id 100.0% 2.00 GBP" in page_text(dashboard, study)
+
+
+def test_credit_that_sona_has_not_confirmed_is_shown(client, dashboard, database, add_study):
+    link = "https://school.example/webstudy_credit.aspx?survey_code={id}"
+    study = add_study(recruitment={"platform": "sona", "exits": {"finished": link}}, protocol=SHORT)
+    for number, trials in enumerate((None, None, 1)):
+        play_over_http(client, database, study, query=f"id={number}", trials=trials)
+    with database.write() as connection:
+        connection.execute(recruits.update().where(recruits.c.recruiter_id == "0").values(credited_at=now()))
+    assert re.search(r"Credit not confirmed \(1\).* p002 None so far", page_text(dashboard, study))
 
 
 def test_only_those_whom_prolific_will_not_pay_are_to_be_paid(client, dashboard, database, add_study):

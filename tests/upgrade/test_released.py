@@ -28,6 +28,8 @@ CORRECTIONS = {
     ("observers", "exclusion", None, "impossible"),
     # Someone who missed the criterion, with answers that were too fast.
     ("observers", "exclusion", "criterion", "too fast"),
+    # The hash of a withdrawn SONA id, which could be found by trying every one.
+    ("departures", "id_hash", hashlib.sha256(b"line-objects:10013").hexdigest(), None),
 }
 
 
