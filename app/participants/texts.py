@@ -85,7 +85,7 @@ def questions_html(questions: Iterable[Mapping[str, Any]]) -> str:
 
 def _definition_list(entries: Iterable[tuple[str, str]]) -> str:
     lines = (Markup("<dt>{}</dt><dd>{}</dd>\n").format(name, text) for name, text in entries)
-    return f"<dl>\n{''.join(lines)}</dl>\n"
+    return f'<dl class="facts">\n{"".join(lines)}</dl>\n'
 
 
 def text_version(html: str) -> str:

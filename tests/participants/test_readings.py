@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from app.database.tables import observers
+from app.participants.readings import texts_read
 from tests.participants.play import Player, all_rows, always, chooser, never, play_over_http
 
 
@@ -21,8 +22,6 @@ def test_a_persons_page_shows_what_they_read_and_not_what_it_became(client, dash
 
 
 def test_a_studys_texts_are_listed_with_their_readers(client, dashboard, database, add_study):
-    from app.participants.readings import texts_read
-
     first = edition(add_study, 1)
     play_over_http(client, database, first)
     halfway = play_over_http(client, database, first, trials=1)
@@ -34,7 +33,7 @@ def test_a_studys_texts_are_listed_with_their_readers(client, dashboard, databas
 
     with database.read() as connection:
         found = texts_read(connection, second, observers.c.source == "collected")
-    question = "<dl>\n<dt>mood</dt><dd>&lt;b&gt;Question {} (any text; optional)</dd>\n</dl>\n"
+    question = '<dl class="facts">\n<dt>mood</dt><dd>&lt;b&gt;Question {} (any text; optional)</dd>\n</dl>\n'
     assert [(text.html, text.observers) for text in found] == [
         ("<p>consent 1</p>\n", ("p001", "p002")),
         ("<p>consent 2</p>\n", ("p004",)),
