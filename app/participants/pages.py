@@ -9,9 +9,9 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from app.database.connection import Database
 from app.database.tables import observers, trials
 from app.errors import ConflictError, NotFoundError
-from app.participants import enrolment, listings, monitor, payment_pages, readings, rehearsals
+from app.participants import enrolment, listings, monitor, payment_pages, places, readings, rehearsals
 from app.participants.exclusions import exclude_by_hand
-from app.participants.payments import bonus_of
+from app.participants.payments import bonus_of, bonuses_owed
 from app.participants.protocol import button_order
 from app.participants.records import recruiter_id_of
 from app.participants.recruiters import entry_path, id_hash, person_query
@@ -50,6 +50,7 @@ def monitor_page(
             "participants/monitor.html",
             study=study,
             stages=monitor.stage_counts(connection, study),
+            full=places.is_full(connection, study),
             under_way=under_way,
             dropped_out=dropped_out,
             departures=monitor.departure_counts(connection, study),
@@ -72,8 +73,9 @@ def download_participants(study: CurrentStudy, database: Db) -> Response:
 @router.post("/participants/recruiter-ids")
 def download_recruiter_ids(study: CurrentStudy, database: Db, account: Login) -> Response:
     """A POST, because it is logged, and so that a read-only token cannot ask."""
-    with database.write() as connection:
+    with database.read() as connection:
         listing = listings.recruiter_ids_csv(connection, study)
+    with database.write() as connection:
         log_change(connection, study.id, account.name, "Recruiters' ids downloaded")
     return Response(listing, headers=attachment(f"{study.name}-recruiter-ids.csv"), media_type="text/csv")
 
@@ -119,6 +121,7 @@ def _person_page(
             texts=readings.texts_read(connection, study, observers.c.id == observer_id),
             recruit=connection.execute(credit).first(),
             bonus=bonus_of(connection, observer_id),
+            owed=next(iter(bonuses_owed(connection, study, participants.c.id == observer_id)), None),
             link=shown_once.get("link"),
             recruiter_id=shown_once.get("recruiter_id"),
         )

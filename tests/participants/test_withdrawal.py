@@ -126,6 +126,13 @@ def test_the_server_never_reports_a_deletion_that_it_did_not_make(client, dashbo
     assert [each.request("/p/withdraw", {}).status_code for each in (replaced, deleted)] == [401, 200]
 
 
+def test_deleting_someone_who_is_owed_a_bonus_says_so_first(client, dashboard, database, add_study):
+    study = add_study(recruitment=PROLIFIC)
+    play_over_http(client, database, study, query=prolific_query(1))
+    page = dashboard.get(f"{study.path}/participants/{all_rows(database, observers)[0].id}").text
+    assert "2.00 GBP is owed" in page and "Their bonus has not been paid" in page
+
+
 @pytest.mark.parametrize("by_experimenter", [False, True])
 def test_a_short_id_is_left_in_no_file_and_in_no_hash(
     client, dashboard, database, add_study, settings, by_experimenter
