@@ -48,15 +48,13 @@ def may_change_exclusion(study: Study, exclusion: str | None, delivery: Delivery
         return True
     if rules.max_times_hidden is not None and any(event.kind == "hidden" for event in delivery.events):
         return True
+    is_timed = not study.definition.protocol.streak
     for trial in delivery.trials:
-        error_ms = abs(trial.offset_ms - trial.onset_ms - exposure_ms)
-        mistimed = not study.definition.protocol.streak and (
-            error_ms > rules.exposure_tolerance_ms or not trial.visible
-        )
+        mistimed = abs(trial.offset_ms - trial.onset_ms - exposure_ms) > rules.exposure_tolerance_ms
         if (
             (rules.automation and (trial.position == 1 or trial.input == "script"))
             or (rules.max_fast_share is not None and trial.rt_ms < rules.fast_rt_ms)
-            or (rules.max_mistimed_share is not None and mistimed)
+            or (rules.max_mistimed_share is not None and is_timed and (mistimed or not trial.visible))
         ):
             return True
     return False
@@ -70,7 +68,7 @@ def apply_exclusions(connection: sa.Connection, study: Study, participant_ids: S
 
 
 def refresh_exclusions(database: Database, study_id: int) -> None:
-    """Do that for everyone, after the rules or the recruiter's statuses have changed.
+    """Bring everyone's `exclusion` into line, after the rules or the recruiter's statuses have changed.
 
     All their trials are measured while only reading, so that nobody's next trial waits for it.
     """
@@ -79,9 +77,8 @@ def refresh_exclusions(database: Database, study_id: int) -> None:
         ids = set(_outdated(connection, study_by_id(connection, study_id), everyone, lock=False))
         if connection.dialect.name == "postgresql":
             # There, a delivery that was judged by the old rules can still be on its way to its commit.
-            ids.update(
-                connection.scalars(sa.select(participants.c.id).where(everyone, participants.c.outcome.is_(None)))
-            )
+            unfinished = sa.select(participants.c.id).where(everyone, participants.c.outcome.is_(None))
+            ids.update(connection.scalars(unfinished))
     write_in_slices(
         database,
         sorted(ids),

@@ -135,7 +135,10 @@ def _study_of_export(filename: str, people: list[Participant], submissions: list
 
 
 def _speaks_for(person: Participant, status: str, recruiter_study_id: str, *, enrolled_by_it: bool) -> bool:
-    """A person paid for the pilot, who then opens the main study and returns it, has not returned their data."""
+    """Whether this export's status is to be recorded for the person.
+
+    Someone paid for the pilot, who then opens the main study and returns it, has not returned their data.
+    """
     study_is_unknown = not PROLIFIC_SHAPE.fullmatch(person.recruiter_study_id or "")
     if person.recruiter_study_id == recruiter_study_id or (study_is_unknown and enrolled_by_it):
         return True
