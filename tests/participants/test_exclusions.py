@@ -159,6 +159,13 @@ def test_the_monitor_says_who_is_where(client, dashboard, database, study):
     assert dashboard.get(f"{study.path}/participants").text.count(">dropped out<") == 1
 
 
+def test_the_monitor_says_when_those_under_way_hold_every_place(client, dashboard, database, add_study):
+    study = add_study(recruitment={"target": 1})
+    assert "nobody new" not in dashboard.get(f"{study.path}/participants").text
+    play_over_http(client, database, study, trials=1)
+    assert "Those under way would reach the target" in dashboard.get(f"{study.path}/participants").text
+
+
 def test_the_list_of_participants_keeps_text_as_text(client, dashboard, database, add_study):
     study = add_study(questions=[{"name": "note", "prompt": "Anything?", "kind": "text"}])
     assert dashboard.get(f"{study.path}/participants.csv").text.startswith("observer,outcome")

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from app.database.migrate import open_database
 from app.database.tables import observers
 from app.exports.downloads import FORMATS
+from app.participants.readings import texts_read
 from app.studies.stimuli import open_stimuli
 from app.studies.study import find_study
 from tests.participants.play import PatientVisitor, all_rows, always, chooser, prolific_id
@@ -127,6 +128,19 @@ def test_those_in_the_middle_of_a_block_go_on_with_the_same_images_and_count(cli
         assert person.play(chooser(always))["outcome"] == "finished"
         (row,) = (row for row in all_rows(database, observers) if (row.study_id, row.name) == (study.id, "p004"))
         assert row.exclusion is None
+
+
+def test_what_was_read_before_the_upgrade_is_unknown_but_for_the_consent(client, database, released):
+    study = study_named(database, "line-objects")
+    held = json.loads((released / "facts.json").read_text())["mid_block"][study.name]
+    person = PatientVisitor(client, database, study)
+    person.secret, person.tab = held["secret"], held["tab"]
+    person.play(chooser(always))
+    with database.read() as connection:
+        found = texts_read(connection, study)
+    theirs = [(text.name, text.html is not None) for text in found if "p004" in text.observers]
+    assert theirs == [("consent", True), ("words", False), ("instructions", False), ("debrief", True)]
+    assert [text.version for text in found if text.name == "debrief" and "p001" in text.observers] == [None]
 
 
 def test_the_queued_run_finishes(database, processes):
