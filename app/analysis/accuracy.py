@@ -3,21 +3,25 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from math import isnan
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from app.analysis import intervals
-from app.analysis.estimate import Contrast, Estimate, defined
+from app.analysis.estimate import Contrast, Estimate
 from app.analysis.intervals import Interval
-from app.analysis.trials import Group, counted, groups_of, tested
+from app.analysis.trials import Group, counted, groups_of, tested, without_right_answer
 
 Counts = Mapping[tuple[str, str | None], tuple[int, int]]
 """Correct answers and trials, by observer and condition; a condition of None is all of them."""
 
 Weights = Mapping[str | None, float]
 """A sum of accuracies by condition. An accuracy, a drop and a contrast are each one of these."""
+
+_T_TEST = ("t", "p", "dz")
+_FORCED = "Uninformative: the right answer was not among its choices."
 
 
 @dataclass(frozen=True)
@@ -46,19 +50,36 @@ def score(trials: pl.DataFrame, *, extended: bool = False, with_excluded: bool =
 def accuracy_estimates(
     trials: pl.DataFrame, conditions: Sequence[str], baseline: str | None, contrasts: Sequence[Contrast]
 ) -> Iterator[Estimate]:
-    counts = _count(trials)
-    groups = groups_of(trials)
+    counts, groups = _count(trials), groups_of(trials)
     singles = [Group(m, group.is_network, (m,)) for group in groups for m in group.members if m != group.name]
     comparisons = [(a, b) for a, b in product(groups, groups) if a.is_network and not b.is_network]
+    conditions_of = {
+        group: {name for name in conditions if any((member, name) in counts for member in group.members)}
+        for group in groups
+    }
+    closed = _count(trials.filter(without_right_answer(trials)))
+
+    def is_forced(group: Group, weights: Weights) -> bool:
+        return bool(closed) and any(key in closed for key in product(group.members, weights))
 
     def measure(metric: str, weights: Weights, condition: str | None, *, compare: bool) -> Iterator[Estimate]:
-        found = {group: summarise(counts, group, weights) for group in (*groups, *singles)}
-        yield from (result.estimate(metric, g.name, None, condition) for g, result in found.items() if result)
+        found: dict[Group, Interval] = {}
+        for group in (*groups, *singles):
+            if is_forced(group, weights):
+                yield Estimate(metric, group.name, None, condition, note=_FORCED)
+            elif result := summarise(counts, group, weights):
+                found[group] = result
+                yield result.estimate(metric, group.name, None, condition)
         for network, people in comparisons if compare else ():
-            if (ours := found[network]) and (theirs := found[people]):
-                difference = intervals.weighted_sum([(1, ours), (-1, theirs)])
+            names = (f"{metric}_difference", network.name, people.name, condition)
+            if network not in found or people not in found:
+                continue
+            if None in weights and conditions_of[network] != conditions_of[people]:
+                yield Estimate(*names, note="Unavailable: they did not take the same conditions.")
+            else:
+                difference = intervals.weighted_sum([(1, found[network]), (-1, found[people])])
                 # Participants, seeds and images do not add up to a count of anything.
-                yield replace(difference.estimate(f"{metric}_difference", network.name, people.name, condition), n=None)
+                yield replace(difference.estimate(*names), n=None)
 
     for condition in (None, *conditions):
         yield from measure("accuracy", {condition: 1}, condition, compare=True)
@@ -67,14 +88,17 @@ def accuracy_estimates(
             drop: Weights = {baseline: 1, condition: -1}
             yield from measure("drop", drop, condition, compare=False)
             for group in groups:
-                yield from _t_test(group, _scores(counts, group, drop)[1], condition)
+                if is_forced(group, drop):
+                    yield from (Estimate(metric, group.name, None, condition, note=_FORCED) for metric in _T_TEST)
+                else:
+                    yield from _t_test(counts, group, drop, condition)
     for contrast in contrasts:
         weights = contrast.weights()
         yield from (replace(e, contrast=contrast.name) for e in measure("contrast", weights, None, compare=True))
 
 
 def summarise(counts: Counts, group: Group, weights: Weights) -> Interval | None:
-    """The group's mean, with an interval over its members, or over images when only one has the conditions."""
+    """Give the group's mean, with an interval over its members, or over images when only one has the conditions."""
     members, scores = _scores(counts, group, weights)
     if not members:
         return None
@@ -103,10 +127,18 @@ def _scores(counts: Counts, group: Group, weights: Weights) -> tuple[list[str], 
     return members, np.array([sum(w * counts[m, c][0] / counts[m, c][1] for c, w in weights.items()) for m in members])
 
 
-def _t_test(group: Group, drops: NDArray[np.float64], condition: str) -> Iterator[Estimate]:
-    if not len(drops):
+def _t_test(counts: Counts, group: Group, drop: Weights, condition: str) -> Iterator[Estimate]:
+    interval = summarise(counts, group, drop)
+    if interval is None:
         return
-    reason = f"A t-test needs two {group.unit} or more." if len(drops) < 2 else "Every drop is the same."
-    for metric, number in zip(("t", "p", "dz"), intervals.paired_t(drops), strict=True):
-        value = defined(number)
-        yield Estimate(metric, group.name, None, condition, value, n=len(drops), note=reason if value is None else None)
+    drops = _scores(counts, group, drop)[1]
+    t, p, dz = intervals.paired_t(drops)
+    reason = None
+    if interval.sources is None:
+        reason = f"A t-test needs two {group.unit} or more."
+    elif isnan(t):
+        reason = "Every drop is the same."
+    elif p < 0.05 and interval.low < 0 < interval.high and interval.sources.spread < 0.5:
+        reason = "The drops agree so closely that t would claim more than their trials can show."
+    for metric, number in zip(_T_TEST, (t, p, dz), strict=True):
+        yield Estimate(metric, group.name, None, condition, None if reason else number, n=len(drops), note=reason)

@@ -1,16 +1,16 @@
 """Error consistency between observers and between groups, and the ranking of networks that follows from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from math import ceil
 
 import numpy as np
 import polars as pl
 
-from app.analysis import kappa
-from app.analysis.estimate import Estimate, defined
-from app.analysis.kappa import DRAWS, Agreement, Floats, Indices, Outcomes, defined_mean
+from app.analysis.estimate import Estimate
+from app.analysis.kappa import MIN_SHARED_IMAGES, Outcomes
+from app.analysis.kappa_means import Comparison, Mean, Sides, SinglePairs, compare
 from app.analysis.trials import HUMANS, NO_CONDITION, Group, groups_of, in_order
 
 METRIC = "error_consistency"
@@ -18,90 +18,71 @@ MAX_OBSERVERS = 3_000
 MAX_IMAGES = 20_000
 MAX_LISTED_PAIRS = 10_000
 MAX_LISTED_RECORDS = 200_000
-# A group's value uses every pair. Its draws use at most this many, which bounds time and memory.
-_RESAMPLED_PAIRS, _RESAMPLED_PAIRS_IN_ALL = 5_000, 40_000
+MIN_RANKED_IMAGES = 100
+MIN_RANKED_SHARE = 0.9
+"""A ranked network has this share of the images of the one with the most, so that like is ranked with like."""
+# Single observers are compared in batches of this many answers, which bounds memory.
+_BATCH_ANSWERS = 10_000_000
+
+_Names = tuple[str, str]
 
 
-@dataclass(frozen=True)
-class _Comparison:
-    """Two groups, or a group with itself. A pair is coded as one number, so that sets of pairs are plain arrays."""
+class _Answers:
+    """The answers to images that two observers or more have in common."""
 
-    one: Group
-    other: Group
-    pairs: Indices
-    drawn: Indices
+    def __init__(self, shared: pl.DataFrame, observers: Sequence[str]) -> None:
+        by_condition = shared.partition_by("condition", as_dict=True)
+        self.conditions = in_order(name for (name,) in by_condition)
+        self.outcomes = [Outcomes.of(by_condition[name,], observers) for name in self.conditions]
+        self.rows = {name: row for row, name in enumerate(observers)}
+        self.showings = sum(outcomes.right.shape[-1] for outcomes in self.outcomes)
 
+    def compare_groups(self, one: Group, other: Group) -> Comparison:
+        first, second = (np.array([[self.rows[member] for member in group.members]]) for group in (one, other))
+        return compare(self.outcomes, Sides(first, second))
 
-@dataclass(frozen=True)
-class _Scores:
-    """One condition, or the mean over conditions: the agreement of every pair, and the draws of some."""
-
-    pairs: Indices
-    agreement: Agreement
-    conditions: Floats
-    drawn: Indices
-    draws: Floats
-
-    def of(self, pairs: Indices) -> Agreement:
-        rows = np.searchsorted(self.pairs, pairs)
-        return Agreement(*(field[rows] for field in self.agreement))
-
-    def draws_of(self, pairs: Indices) -> Floats:
-        return self.draws[np.searchsorted(self.drawn, pairs)]
-
-    def mean(self, comparison: _Comparison) -> tuple[Floats, Floats]:
-        """The mean over a comparison's pairs, and its draws."""
-        value = defined_mean(self.of(comparison.pairs).kappa)
-        shift = value - defined_mean(self.of(comparison.drawn).kappa)
-        return value, defined_mean(self.draws_of(comparison.drawn)) + shift
-
-    def size(self, pairs: Indices) -> tuple[float, float]:
-        """The most images that any of these pairs has in common, and over how many conditions."""
-        rows = np.searchsorted(self.pairs, pairs)
-        fullest = rows[self.agreement.images[rows].argmax()]
-        return float(self.agreement.images[fullest]), float(self.conditions[fullest])
+    def estimates(self, comparison: Comparison, names: Sequence[_Names]) -> Iterator[Estimate]:
+        """Give each condition's estimates, if the design has conditions, and then the overall ones."""
+        if self.conditions != [NO_CONDITION]:
+            for condition, mean in zip(self.conditions, comparison.by_condition, strict=True):
+                yield from _estimates(mean, names, condition)
+        yield from _estimates(comparison.overall, names, None)
 
 
-def consistency_estimates(trials: pl.DataFrame, seed: int, *, list_pairs: bool) -> Iterator[Estimate]:
+def consistency_estimates(trials: pl.DataFrame, *, list_pairs: bool) -> Iterator[Estimate]:
     groups = groups_of(trials)
     observers = [member for group in groups for member in group.members]
     if len(observers) < 2:
         return
-    identity = pl.struct("condition", "category", "stimulus")
-    named = trials.filter(pl.col("stimulus").is_not_null()).with_columns(image=identity.rank("dense"))
-    shared = named.filter(pl.col("observer").n_unique().over("image") > 1)
+    named = _numbered(trials.filter(pl.col("stimulus").is_not_null()))
+    shared = named.filter(pl.len().over("image", "showing") > 1)
     if reason := _unavailable(named, shared, len(observers)):
-        yield from (Estimate(METRIC, one.name, other.name, note=reason) for one, other in _sides(groups))
+        yield from (Estimate(METRIC, one.name, other.name, note=reason) for one, other in _compared_groups(groups))
         return
 
-    conditions = in_order(shared["condition"].unique())
-    sides, rng = _sides(groups), np.random.default_rng([seed, 0])
-    most_drawn = min(_RESAMPLED_PAIRS, _RESAMPLED_PAIRS_IN_ALL // max(len(sides), 1))
-    comparisons = _comparisons(sides, observers, most_drawn, rng)
-    comparisons += _comparisons(_single_runs(groups) if list_pairs else [], observers, MAX_OBSERVERS, rng)
-    listed = np.empty(0, np.intp)
-    count = len(observers) * (len(observers) - 1) // 2
-    if list_pairs and count <= MAX_LISTED_PAIRS and count * len(conditions) <= MAX_LISTED_RECORDS:
-        listed = np.ravel_multi_index(np.triu_indices(len(observers), 1), (len(observers),) * 2)
-    elif list_pairs:
-        yield Estimate(METRIC, groups[0].name, note=f"Single pairs are not listed: there are {count:,}.")
-    pairs = np.unique(np.concatenate([listed, *(comparison.pairs for comparison in comparisons)]))
-    drawn = np.unique(np.concatenate([listed, *(comparison.drawn for comparison in comparisons)]))
+    answers = _Answers(shared, observers)
+    with_people: dict[str, Comparison] = {}
+    for one, other in _compared_groups(groups):
+        comparison = answers.compare_groups(one, other)
+        *by_condition, overall = answers.estimates(comparison, [(one.name, other.name)])
+        yield from (*by_condition, overall)
+        if overall.value is not None:
+            yield from _generalised(overall, comparison, [other, one])
+            if one.is_network and other.name == HUMANS:
+                with_people[one.name] = comparison
+    yield from _ranking(with_people)
+    if list_pairs:
+        yield from _single_runs(answers, groups)
+        yield from _single_pairs(answers, observers, groups[0])
 
-    by_condition = shared.partition_by("condition", as_dict=True)
-    tables = ((name, Outcomes.of(by_condition[name,], observers)) for name in conditions)
-    for condition, scores in _score(tables, pairs, drawn, np.random.default_rng([seed, 1])):
-        if condition == NO_CONDITION and len(conditions) == 1:
-            continue
-        for comparison in comparisons:
-            estimate = _group_estimate(scores, comparison, condition)
-            yield estimate
-            if condition is None and len(comparison.pairs) > 1 and estimate.low is not None:
-                yield _generalised(estimate, scores, comparison, observers, np.random.default_rng([seed, 2]))
-        if condition is None:
-            networks = [c for c in comparisons if c.one in groups and c.one.is_network and c.other.name == HUMANS]
-            yield from _ranking(scores, networks)
-        yield from _pair_estimates(scores, listed, observers, condition)
+
+def _numbered(trials: pl.DataFrame) -> pl.DataFrame:
+    """Number the images, and each observer's showings of one image, so that a second showing pairs with a second."""
+    trials = trials.with_columns(image=pl.struct("condition", "category", "stimulus").rank("dense"))
+    if not trials.select(pl.struct("observer", "image").is_duplicated().any()).item():
+        return trials.with_columns(showing=0)
+    in_turn = trials.sort("position", maintain_order=True)
+    return in_turn.with_columns(showing=pl.int_range(pl.len()).over("observer", "image"))
 
 
 def _unavailable(named: pl.DataFrame, shared: pl.DataFrame, observers: int) -> str | None:
@@ -109,157 +90,112 @@ def _unavailable(named: pl.DataFrame, shared: pl.DataFrame, observers: int) -> s
         return "Unavailable: the trials do not say which image was shown."
     if shared.is_empty():
         return "Unavailable: no two observers saw the same image in the same condition."
-    if observers > MAX_OBSERVERS or shared["image"].n_unique() > MAX_IMAGES:
-        return f"Unavailable: the limits are {MAX_OBSERVERS:,} observers and {MAX_IMAGES:,} shared images."
+    if observers > MAX_OBSERVERS or shared.n_unique(["image", "showing"]) > MAX_IMAGES:
+        return f"Unavailable: the limits are {MAX_OBSERVERS:,} observers and {MAX_IMAGES:,} showings of shared images."
     return None
 
 
-def _sides(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
-    """Each group with itself, and each network with each group of participants."""
+def _compared_groups(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
+    """Pair each group with itself, and each network with each group of participants."""
     within = [(group, group) for group in groups if len(group.members) > 1]
     return within + [(one, other) for one in groups for other in groups if one.is_network and not other.is_network]
 
 
-def _single_runs(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
-    """Each seed or learner with each group of participants, unless that is too many pairs to list."""
-    runs = [Group(m, True, (m,)) for group in groups if group.is_network for m in group.members if m != group.name]
-    sides = [(run, group) for run in runs for group in groups if not group.is_network]
-    return sides if sum(len(group.members) for _, group in sides) <= MAX_LISTED_PAIRS else []
+def _single_runs(answers: _Answers, groups: Sequence[Group]) -> Iterator[Estimate]:
+    """Compare each seed or learner with each group of participants, unless that is too many pairs to list."""
+    runs = [member for group in groups if group.is_network for member in group.members if member != group.name]
+    people = [group for group in groups if not group.is_network]
+    if len(runs) * sum(len(group.members) for group in people) > MAX_LISTED_PAIRS:
+        return
+    for group in people:
+        second = np.array([[answers.rows[member] for member in group.members]])
+        size = max(_BATCH_ANSWERS // (answers.showings * len(group.members)), 1)
+        for batch in (runs[start : start + size] for start in range(0, len(runs), size)):
+            sides = Sides(np.array([[answers.rows[run]] for run in batch]), second)
+            yield from answers.estimates(compare(answers.outcomes, sides), [(run, group.name) for run in batch])
 
 
-def _comparisons(
-    sides: list[tuple[Group, Group]], observers: list[str], most_drawn: int, rng: np.random.Generator
-) -> list[_Comparison]:
-    index = {name: number for number, name in enumerate(observers)}
-    comparisons = []
-    for one, other in sides:
-        # People come before networks in `observers`, so every pair has its lower index on the left.
-        left, right = np.meshgrid([index[m] for m in other.members], [index[m] for m in one.members], indexing="ij")
-        pairs = (left * len(observers) + right)[left < right]
-        drawn = pairs if len(pairs) <= most_drawn else rng.choice(pairs, most_drawn, replace=False)
-        comparisons.append(_Comparison(one, other, pairs, drawn))
-    return comparisons
+def _single_pairs(answers: _Answers, observers: Sequence[str], first_group: Group) -> Iterator[Estimate]:
+    count = len(observers) * (len(observers) - 1) // 2
+    if count > MAX_LISTED_PAIRS or count * len(answers.conditions) > MAX_LISTED_RECORDS:
+        yield Estimate(METRIC, first_group.name, note=f"Single pairs are not listed: there are {count:,}.")
+        return
+    pairs, size = list(combinations(observers, 2)), _BATCH_ANSWERS // answers.showings
+    for batch in (pairs[start : start + size] for start in range(0, count, size)):
+        rows = np.array([[answers.rows[name] for name in pair] for pair in batch])
+        found = answers.estimates(compare(answers.outcomes, SinglePairs(rows[:, :1], rows[:, 1:])), batch)
+        yield from (estimate for estimate in found if estimate.n)
 
 
-def _score(
-    tables: Iterator[tuple[str, Outcomes]], pairs: Indices, drawn: Indices, rng: np.random.Generator
-) -> Iterator[tuple[str | None, _Scores]]:
-    """Each condition in turn and then their mean, holding only running totals in between."""
-    totals, conditions, informative = np.zeros((len(Agreement._fields), len(pairs))), 0.0 * pairs, 0.0 * pairs
-    draw_totals, draw_counts = np.zeros((2, len(drawn), DRAWS), np.float32)
-    for condition, outcomes in tables:
-        found = kappa.agreement(outcomes, *np.divmod(pairs, len(outcomes.seen)))
-        draws = kappa.resampled(outcomes, *np.divmod(drawn, len(outcomes.seen)), rng)
-        present = (found.images > 0).astype(float)
-        yield condition, _Scores(pairs, found, present, drawn, draws)
-        totals += np.nan_to_num(found)
-        conditions += present
-        informative += ~np.isnan(found.kappa)
-        is_defined = ~np.isnan(draws)
-        np.add(draw_totals, draws, out=draw_totals, where=is_defined)
-        draw_counts += is_defined
-    with np.errstate(invalid="ignore"):
-        totals[: Agreement._fields.index("images")] /= informative
-        draw_totals /= draw_counts
-    yield None, _Scores(pairs, Agreement(*totals), conditions, drawn, draw_totals)
+def _estimates(means: Mean, names: Sequence[_Names], condition: str | None) -> Iterator[Estimate]:
+    lows, highs = means.uncertainty.limits()
+    # Python's own numbers are many times quicker to handle one by one than NumPy's.
+    rows = zip(names, np.transpose(means).tolist(), means.is_informative.tolist(), lows, highs, strict=True)
+    for (one, other), numbers, is_informative, low, high in rows:
+        mean = Mean(*numbers)
+        estimate = Estimate(METRIC, one, other, condition, n=int(mean.images))
+        if mean.kappas:
+            estimate.observed, estimate.expected = float(mean.observed), float(mean.expected)
+        if is_informative:
+            estimate.value, estimate.low, estimate.high = float(mean.kappa), float(low), float(high)
+            estimate.minimum, estimate.maximum = float(mean.minimum), float(mean.maximum)
+            estimate.over, estimate.note = "images", _remarks(mean)
+        else:
+            estimate.note = _reason(mean)
+        yield estimate
 
 
-def _estimate(one: str, other: str, condition: str | None, numbers: Sequence[float]) -> Estimate:
-    value, minimum, maximum, observed, expected, images, undefined, forced, low, high = numbers
-    if not images:
-        return Estimate(METRIC, one, other, condition, n=0, note="Unavailable: they saw no image in common.")
-    if defined(value) is None:
-        return Estimate(
-            METRIC, one, other, condition, n=int(images), note="Undefined: both always right, or both always wrong."
+def _reason(mean: Mean) -> str:
+    """Say why there is no value."""
+    if mean.kappas:
+        how_often = "" if mean.forced == mean.kappas else f" in {mean.forced:,.0f} of {mean.kappas:,.0f} values"
+        return f"Uninformative: one observer was always right or always wrong{how_often}, which forces kappa to 0."
+    if mean.undefined:
+        return "Undefined: both always right, or both always wrong."
+    if mean.scant:
+        return f"Unavailable: it takes {MIN_SHARED_IMAGES} images in common in a condition, and they have fewer."
+    return "Unavailable: they saw no image in common."
+
+
+def _remarks(mean: Mean) -> str | None:
+    remarks = []
+    if mean.undefined:
+        remarks.append(f"Undefined values left out: {mean.undefined:,.0f}.")
+    if mean.scant:
+        remarks.append(f"Values left out for fewer than {MIN_SHARED_IMAGES} images in common: {mean.scant:,.0f}.")
+    if mean.forced:
+        remarks.append(
+            f"Values that are 0 only because one observer was always right or always wrong: {mean.forced:,.0f} of "
+            f"{mean.kappas:,.0f}."
         )
-    notes = []
-    if undefined:
-        notes.append(f"Undefined values left out: {undefined:.0f}.")
-    if forced:
-        notes.append(f"Values that are 0 only because one observer was always right or always wrong: {forced:.0f}.")
-    return Estimate(
-        METRIC, one, other, condition, value, defined(low), defined(high), int(images), "images",
-        minimum=minimum, maximum=maximum, observed=observed, expected=expected, note=" ".join(notes) or None,
-    )  # fmt: skip
+    return " ".join(remarks) or None
 
 
-def _pair_estimates(scores: _Scores, pairs: Indices, names: list[str], condition: str | None) -> Iterator[Estimate]:
-    # Small batches keep the draws in the processor's cache.
-    for batch in np.split(pairs, range(250, len(pairs), 250)) if len(pairs) else ():
-        found, conditions = scores.of(batch), scores.conditions[np.searchsorted(scores.pairs, batch)]
-        low, high = kappa.limits(found.kappa, scores.draws_of(batch), found.images, conditions)
-        for pair, numbers in zip(batch.tolist(), np.array([*found, low, high]).T.tolist(), strict=True):
-            if numbers[Agreement._fields.index("images")]:
-                yield _estimate(names[pair // len(names)], names[pair % len(names)], condition, numbers)
+def _generalised(estimate: Estimate, comparison: Comparison, groups: Sequence[Group]) -> Iterator[Estimate]:
+    """Add the interval that allows for other observers, if there is more than one pair to tell how they vary."""
+    fewest_freedoms = 2 if estimate.observer == estimate.other else 1
+    if not comparison.spreads or any(spread.freedom < fewest_freedoms for spread in comparison.spreads):
+        return
+    low, high = comparison.overall.uncertainty.generalised_limits(comparison.spreads)
+    units = dict.fromkeys(["images", *(group.unit for group in groups if len(group.members) > 1)])
+    yield replace(estimate, metric=f"generalised_{METRIC}", low=low.item(), high=high.item(), over=" and ".join(units))
 
 
-def _limits(value: Floats, draws: Floats, size: tuple[float, float]) -> tuple[float, float]:
-    low, high = kappa.limits(np.array([value]), draws[None], np.array(size[:1]), np.array(size[1:]))
-    return float(low[0]), float(high[0])
-
-
-def _group_estimate(scores: _Scores, comparison: _Comparison, condition: str | None) -> Estimate:
-    *averaged, _, undefined, forced = scores.of(comparison.pairs)
-    size = scores.size(comparison.pairs)
-    numbers: list[Any] = [
-        *map(defined_mean, averaged),
-        size[0],
-        undefined.sum(),
-        forced.sum(),
-        *_limits(*scores.mean(comparison), size),
-    ]
-    return _estimate(comparison.one.name, comparison.other.name, condition, [float(number) for number in numbers])
-
-
-def _generalised(
-    estimate: Estimate, scores: _Scores, comparison: _Comparison, observers: list[str], rng: np.random.Generator
-) -> Estimate:
-    """Stretch the interval over images by what drawing the observers again adds to the variance.
-
-    Drawing both at once counts the noise of single trials three times, and each alone counts it once, so twice the
-    two single variances less the joint one counts everything once.
-    """
-    assert estimate.value is not None and estimate.low is not None and estimate.high is not None
-    taken = np.zeros((len(observers), DRAWS), np.float32)
-    sides = list(dict.fromkeys([comparison.other, comparison.one]))
-    for group in sides:
-        first, size = observers.index(group.members[0]), len(group.members)
-        # One fewer than the group makes the variance unbiased, which matters for three seeds.
-        taken[first : first + size] = rng.multinomial(max(size - 1, 1), np.full(size, 1 / size), DRAWS).T
-    left, right = np.divmod(comparison.drawn, len(observers))
-    weights, draws = taken[left] * taken[right], scores.draws_of(comparison.drawn)
-    by_observers = defined_mean(scores.of(comparison.drawn).kappa[:, None], weights)
-    images, people, joint = (
-        float(defined_mean((row - defined_mean(row)) ** 2))
-        for row in (defined_mean(draws), by_observers, defined_mean(draws, weights))
-    )
-    variance = np.nanmax([images, people, 2 * (images + people) - joint])
-    stretch = float(np.sqrt(variance / images)) if images else 1.0
-    units = " and ".join(["images", *(group.unit for group in sides if len(group.members) > 1)])
-    low, high = (estimate.value + (limit - estimate.value) * stretch for limit in (estimate.low, estimate.high))
-    return replace(estimate, metric=f"generalised_{METRIC}", low=max(low, -1.0), high=min(high, 1.0), over=units)
-
-
-def _ranking(scores: _Scores, networks: Sequence[_Comparison]) -> Iterator[Estimate]:
-    means = {c.one.name: (*scores.mean(c), scores.size(c.pairs)) for c in networks}
-    ranks = {
-        name: 1
-        for name in sorted(means, key=lambda name: -np.nan_to_num(means[name][0]))
-        if not np.isnan(means[name][0])
-    }
+def _ranking(networks: dict[str, Comparison]) -> Iterator[Estimate]:
+    images = {name: int(comparison.overall.images.item()) for name, comparison in networks.items()}
+    best_first = sorted(networks, key=lambda name: -networks[name].overall.kappa.item())
+    needed = max(MIN_RANKED_IMAGES, ceil(MIN_RANKED_SHARE * max(images.values(), default=0)))
+    ranks = {name: 1 for name in best_first if images[name] >= needed}
     for better, worse in combinations(ranks, 2):
-        value, size = means[better][0] - means[worse][0], min(means[better][2], means[worse][2])
-        low, high = _limits(value, means[better][1] - means[worse][1], size)
-        ranks[worse] += low > 0
-        yield Estimate(
-            f"{METRIC}_difference",
-            better,
-            worse,
-            None,
-            float(value),
-            defined(low),
-            defined(high),
-            int(size[0]),
-            "images",
-        )
-    yield from (Estimate("rank", name, HUMANS, value=rank, n=len(ranks)) for name, rank in ranks.items())
+        difference = networks[better].minus(networks[worse])
+        value, low, high = (number.item() for number in (difference.value, *difference.limits(bound=2)))
+        if low > 0:
+            ranks[worse] += 1
+        n = min(images[better], images[worse])
+        yield Estimate(f"{METRIC}_difference", better, worse, None, value, low, high, n, "images")
+    for name in best_first:
+        if name in ranks:
+            yield Estimate("rank", name, HUMANS, value=ranks[name], n=len(ranks))
+        else:
+            reason = f"Not ranked: it shares {images[name]:,} images with people, and a rank takes {needed:,}."
+            yield Estimate("rank", name, HUMANS, note=reason)

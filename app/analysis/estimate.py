@@ -38,30 +38,22 @@ METRICS = {
     ),
     "error_consistency_difference": Metric(
         "Difference in error consistency",
-        "One network's error consistency with people minus another's, on the same draws of images.",
+        "One network's error consistency with people minus another's, on the same images.",
     ),
     "rank": Metric(
         "Rank",
         "One more than the number of networks whose error consistency with people is higher by a difference whose "
-        "95% interval excludes zero; networks of the same rank are tied.",
+        "95% interval excludes zero; networks of the same rank are tied. It takes 100 images in common with people.",
     ),
     "confusion": Metric("Confusion", "The share of a category's test trials that got this response."),
-    "confusion_similarity": Metric(
-        "Confusion similarity",
-        "The Pearson correlation between two confusion matrices without their diagonals; for people with themselves, "
-        "between random halves, scaled to the whole group by the Spearman-Brown formula.",
-    ),
-    "error_similarity": Metric(
-        "Error similarity",
-        "How alike the wrong answers to each category are, whatever their number (class-level error similarity, "
-        "Xu et al. 2025): near 1 is the same pattern.",
-    ),
     "block_accuracy": Metric("Block accuracy", "Accuracy in one whole training block, among those who took it."),
     "block_at_criterion": Metric(
         "Block at criterion",
         "The first training block in which accuracy reached the criterion; a group's is the median of those who did.",
     ),
-    "criterion_rate": Metric("Met the criterion", "The share of observers who reached the criterion in some block."),
+    "criterion_rate": Metric(
+        "Met the criterion", "The share who reached the criterion, of all who completed a training block."
+    ),
     "solve_rate": Metric("Solved", "The share of observers who reached the streak of right answers before the cap."),
     "recoded_solve_rate": Metric(
         "Recoded solve rate",

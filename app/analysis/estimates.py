@@ -11,7 +11,7 @@ from app.analysis.consistency import consistency_estimates
 from app.analysis.estimate import Contrast, Estimate
 from app.analysis.learning import Criterion, learning_estimates
 from app.analysis.streaks import StreakCriterion, streak_estimates
-from app.analysis.trials import NO_CONDITION, by_stimulus_set, counted, in_order, tested
+from app.analysis.trials import NO_CONDITION, by_stimulus_set, counted, in_order, tested, without_right_answer
 from ml.errors import RefusedError
 
 MAX_CONDITIONS = 500
@@ -34,26 +34,25 @@ def estimates(
     extended: bool = False,
     with_excluded: bool = False,
     list_pairs: bool = True,
-    seed: int = 0,
 ) -> list[Estimate]:
     """Every measure that the trials allow, for each stimulus set on its own.
 
-    The result depends on `seed` and never on the order of rows. With `extended`, networks are scored on their own
-    larger test sets, except for error consistency, which needs the shared images. `list_pairs` adds the error
-    consistency of single runs and of pairs of observers, and changes no other number.
+    With `extended`, networks' further test images join the shared ones, except for error consistency, which needs
+    images that everyone saw. `list_pairs` adds the error consistency of single runs and of pairs of observers, and
+    changes no other number.
     """
     found: list[Estimate] = []
     trials = counted(trials, with_excluded=with_excluded, by_streak=isinstance(criterion, StreakCriterion))
     for name, part in by_stimulus_set(trials).items():
-        test = tested(part, extended=extended)
+        test, shared = tested(part, extended=extended), tested(part)
         conditions = in_order(test["condition"].unique())
         if len(conditions) > MAX_CONDITIONS:
             raise RefusedError(f"The trials have {len(conditions):,} conditions, and the limit is {MAX_CONDITIONS}.")
         conditions = [] if conditions == [NO_CONDITION] else sorted(conditions, key=lambda label: label != baseline)
         own = [
             *accuracy_estimates(test, conditions, baseline, contrasts),
-            *consistency_estimates(tested(part), seed, list_pairs=list_pairs),
-            *confusion_estimates(test, conditions, seed),
+            *consistency_estimates(shared.filter(~without_right_answer(shared)), list_pairs=list_pairs),
+            *confusion_estimates(test, conditions),
         ]
         if isinstance(criterion, StreakCriterion):
             own += streak_estimates(part, criterion)

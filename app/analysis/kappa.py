@@ -1,143 +1,187 @@
-"""The arithmetic of error consistency, for many pairs of observers and many draws of images at once."""
+"""Cohen's kappa on right and wrong answers, for many pairs of observers at once.
+
+An array of pairs has the first side's observers on its last axis but one, and the second side's on its last. Any axes
+before those hold separate comparisons.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-DRAWS = 1000
-# Few, large products: on a busy machine each one waits for all of its threads.
-_CHUNK_CELLS = 2_500_000
+PAIR_AXES = (-2, -1)
+MIN_SHARED_IMAGES = 10
+"""With fewer in a condition, a single answer moves kappa across much of its range."""
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One condition, observers by images. An image shown more than once scores its mean."""
+    """One condition's answers: a row for each observer, and a column for each showing of each image.
+
+    A cell is 1 in `right` or in `wrong`, or in neither if that observer did not have that showing.
+    """
 
     right: Floats
-    seen: Floats
+    wrong: Floats
+    first_showings: Indices
+    """The column at which each image's showings begin."""
 
     @classmethod
     def of(cls, trials: pl.DataFrame, observers: Sequence[str]) -> "Outcomes":
-        cells = trials.group_by("observer", "image").agg(pl.col("correct").mean())
-        rows = cells["observer"].cast(pl.Enum(observers)).to_physical().to_numpy()
-        columns = cells["image"].rank("dense").to_numpy() - 1
-        right, seen = np.zeros((2, len(observers), columns.max() + 1))
-        right[rows, columns], seen[rows, columns] = cells["correct"].to_numpy(), 1
-        return cls(right, seen)
+        """Arrange trials that have an `image` number, and a `showing` number that counts from 0."""
+        rows = trials["observer"].cast(pl.Enum(observers)).to_physical().to_numpy()
+        images, showings = trials["image"].rank("dense").to_numpy() - 1, trials["showing"].to_numpy().astype(np.intp)
+        widths = np.zeros(images.max() + 1, np.intp)
+        np.maximum.at(widths, images, showings + 1)
+        first_showings = widths.cumsum() - widths
+        columns, is_right = first_showings[images] + showings, trials["correct"].to_numpy()
+        # Single precision holds counts exactly, and multiplies twice as fast.
+        right, wrong = np.zeros((2, len(observers), widths.sum()), np.float32)
+        right[rows, columns], wrong[rows, columns] = is_right, ~is_right
+        return cls(right, wrong, first_showings)
+
+    @property
+    def has_repeats(self) -> bool:
+        return bool(len(self.first_showings) < self.right.shape[-1])
+
+    @cached_property
+    def seen(self) -> Floats:
+        """Observers by images, with 1 where the image was shown at all."""
+        return (self.right + self.wrong)[:, self.first_showings]
+
+    @cached_property
+    def everyone(self) -> "Table":
+        rows = np.arange(len(self.right))
+        return self.table(rows, rows)
+
+    def table(self, first: Indices, second: Indices) -> "Table":
+        """Count the paired showings of every observer in `first` with every observer in `second`."""
+        cells = [own @ other.mT for own, other in self._cell_answers(first, second)]
+        images = self.seen[first] @ self.seen[second].mT if self.has_repeats else sum(cells[1:], cells[0])
+        return Table(cells, np.where(first[..., :, None] == second[..., None, :], 0, images))
+
+    def sum_by_image(self, first: Indices, second: Indices, by_cell: Sequence[Floats]) -> Floats:
+        """For each observer in `first` and each image, add up its pairs' values for the cell that the image fell in."""
+        cells = zip(self._cell_answers(first, second), by_cell, strict=True)
+        total, *others = (own * (values @ other) for (own, other), values in cells)
+        for part in others:
+            total += part
+        return np.add.reduceat(total, self.first_showings, axis=-1) if self.has_repeats else total
+
+    def _cell_answers(self, first: Indices, second: Indices) -> list[tuple[Floats, Floats]]:
+        """Give the two sides' answers that make each cell of a `Table`, in its order."""
+        theirs = self.right[second], self.wrong[second]
+        return [(own, other) for own in (self.right[first], self.wrong[first]) for other in theirs]
 
 
-class Agreement(NamedTuple):
-    """An array of each, one number a pair of observers. The first five are not numbers where kappa is undefined."""
+@dataclass(frozen=True)
+class Table:
+    """The two-by-two table of each pair of observers in one condition."""
 
-    kappa: Floats
-    minimum: Floats
-    maximum: Floats
-    observed: Floats
-    expected: Floats
+    cells: Sequence[Floats]
+    """The showings that both got right, that only the first did, that only the second did, and that neither did."""
     images: Floats
-    undefined: Floats
-    """How many conditions had images in common but no kappa."""
-    forced: Floats
-    """How many had a kappa of zero only because one observer was always right or always wrong."""
+    """The images that the pair has in common. An observer has none with themselves."""
+
+    def select(self, first: Indices, second: Indices) -> "Table":
+        """Make each of these pairs a comparison of its own."""
+        return Table([cell[first, second, None, None] for cell in self.cells], self.images[first, second, None, None])
+
+    @cached_property
+    def _margins(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The first observer's right and wrong answers, then the second's."""
+        both, first_only, second_only, neither = self.cells
+        return both + first_only, second_only + neither, both + second_only, first_only + neither
+
+    @cached_property
+    def showings(self) -> Floats:
+        return self._margins[0] + self._margins[1]
+
+    @cached_property
+    def _chance_splits(self) -> Floats:
+        """The showings on which independent observers would differ, times all showings. It is kappa's denominator."""
+        right, wrong, other_right, other_wrong = self._margins
+        return np.multiply(right, other_wrong, dtype=float) + np.multiply(wrong, other_right, dtype=float)
+
+    @cached_property
+    def _splits(self) -> Floats:
+        """The showings on which the two did differ."""
+        return self.cells[1] + self.cells[2]
+
+    def _kappa_at(self, splits: Floats) -> Floats:
+        return ratio(self._chance_splits - np.multiply(splits, self.showings, dtype=float), self._chance_splits)
+
+    @cached_property
+    def is_scant(self) -> Flags:
+        return (self.images > 0) & (self.images < MIN_SHARED_IMAGES)
+
+    @cached_property
+    def has_kappa(self) -> Flags:
+        """Whether there are enough images, and the two are not both always right or both always wrong."""
+        return (self.images >= MIN_SHARED_IMAGES) & (self._chance_splits > 0)
+
+    @cached_property
+    def is_undefined(self) -> Flags:
+        return (self.images >= MIN_SHARED_IMAGES) & ~self.has_kappa
+
+    @cached_property
+    def is_forced(self) -> Flags:
+        """Whether one observer is always right or always wrong, which makes kappa 0 whatever the other does."""
+        right, wrong, other_right, other_wrong = self._margins
+        is_constant: Flags = right * wrong * other_right * other_wrong == 0
+        return self.has_kappa & is_constant
+
+    @cached_property
+    def kappa(self) -> Floats:
+        """This and the four measures below mean nothing where `has_kappa` is false."""
+        return self._kappa_at(self._splits)
+
+    @cached_property
+    def minimum(self) -> Floats:
+        right, wrong, other_right, other_wrong = self._margins
+        return self._kappa_at(np.minimum(right + other_right, wrong + other_wrong))
+
+    @cached_property
+    def maximum(self) -> Floats:
+        right, _, other_right, _ = self._margins
+        return self._kappa_at(abs(right - other_right))
+
+    @cached_property
+    def observed(self) -> Floats:
+        return 1 - ratio(self._splits, self.showings.astype(float))
+
+    @cached_property
+    def expected(self) -> Floats:
+        return 1 - ratio(self._chance_splits, self.showings.astype(float) ** 2)
+
+    def changes(self, step: int) -> list[Floats]:
+        """Give the change in kappa, for each cell, if it had one showing more (`step` 1) or one fewer (-1)."""
+        right, wrong, other_right, other_wrong = self._margins
+        chance_splits, kappa = self._chance_splits.astype(np.float32), self.kappa.astype(np.float32)
+        # What a showing in each cell adds to the splits, and to the splits by chance.
+        added = [
+            (0, wrong + other_wrong),
+            (1, right + other_wrong + step),
+            (1, wrong + other_right + step),
+            (0, right + other_right),
+        ]
+        changes = []
+        for split, by_chance in added:
+            denominator = chance_splits + step * by_chance
+            numerator = denominator - (self._splits + step * split) * (self.showings + step)
+            changes.append(ratio(numerator, denominator) - kappa)
+        return changes
 
 
-def agreement(outcomes: Outcomes, left: Indices, right: Indices) -> Agreement:
-    n = (outcomes.seen @ outcomes.seen.T)[left, right]
-    both = (outcomes.right @ outcomes.right.T)[left, right]
-    hits = outcomes.right @ outcomes.seen.T
-    a, b = hits[left, right], hits[right, left]
-    kappa = _kappa(both, a, b, n)
-    is_defined = ~np.isnan(kappa)
-    count = np.where(is_defined, n, np.nan)
-    return Agreement(
-        kappa=kappa,
-        minimum=_kappa(np.maximum(a + b - n, 0), a, b, n),
-        maximum=_kappa(np.minimum(a, b), a, b, n),
-        observed=(n - a - b + 2 * both) / count,
-        expected=(a * b + (n - a) * (n - b)) / count**2,
-        images=n,
-        undefined=(~is_defined & (n > 0)).astype(float),
-        forced=(is_defined & (a * (n - a) * b * (n - b) == 0)).astype(float),
-    )
-
-
-def resampled(outcomes: Outcomes, left: Indices, right: Indices, rng: np.random.Generator) -> Floats:
-    """Kappa, pairs by draws, with the same draws of images for every pair.
-
-    A draw is a count of how often each image was taken, so a pair's tallies for all draws are one matrix product.
-    Single precision holds such counts exactly.
-    """
-    correct, seen = outcomes.right.astype(np.float32), outcomes.seen.astype(np.float32)
-    images = correct.shape[1]
-    picks = rng.integers(images, size=(images, DRAWS), dtype=np.int32) * DRAWS + np.arange(DRAWS, dtype=np.int32)
-    taken = np.bincount(picks.ravel(), minlength=images * DRAWS).reshape(images, DRAWS).astype(np.float32)
-    hits = correct @ taken
-    saw_all = seen.sum(axis=1) == images
-    n: Floats | np.float32
-    kappas = np.empty((len(left), DRAWS), np.float32)
-    step = max(64, _CHUNK_CELLS // max(images, DRAWS))
-    for start in range(0, len(left), step):
-        i, j = left[start : start + step], right[start : start + step]
-        if (saw_all[i] & saw_all[j]).all():
-            a, b, n = hits[i], hits[j], np.float32(images)
-        else:
-            a, b, n = (correct[i] * seen[j]) @ taken, (seen[i] * correct[j]) @ taken, (seen[i] * seen[j]) @ taken
-        kappas[start : start + step] = _kappa((correct[i] * correct[j]) @ taken, a, b, n)
-    return kappas
-
-
-def _kappa(both: Floats, a: Floats, b: Floats, n: Floats | np.float32) -> Floats:
-    """From counts of images: right for both, right for each, and in all."""
-    chance = a * b
-    with np.errstate(invalid="ignore", divide="ignore"):
-        kappa: Floats = (both * n - chance) / ((a + b) * (n / 2) - chance)
-    return kappa
-
-
-def defined_mean(values: Floats, weights: Floats | None = None) -> Floats:
-    """The mean down the first axis of the values that are defined."""
-    if weights is None and len(values) and not np.isnan(total := values.sum(axis=0, dtype=float)).any():
-        return cast(Floats, total / len(values))
-    is_defined = ~np.isnan(values)
-    weight = is_defined if weights is None else is_defined * weights
-    kept = np.where(is_defined, values, 0)
-    with np.errstate(invalid="ignore"):
-        mean: Floats = (kept if weights is None else kept * weights).sum(axis=0, dtype=float) / weight.sum(axis=0)
-    return mean
-
-
-def limits(values: Floats, draws: Floats, images: Floats, conditions: Floats) -> tuple[Floats, Floats]:
-    """A 95% interval for each value, from its row of draws and the numbers of images and conditions behind it.
-
-    With 20 images a condition, plain percentiles cover the mean among people only 86% of the time. So the levels are
-    widened as Student's t widens a normal interval, and each limit is the farther of the percentile and the
-    bias-corrected and accelerated (BCa) one, which fail in different designs.
-    """
-    from scipy.special import ndtr, ndtri, stdtrit
-
-    missing = np.isnan(draws)
-    count = draws.shape[1] - missing.sum(axis=1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        freedoms, which = np.unique(images - conditions, return_inverse=True)
-        z = stdtrit(freedoms, 0.975)[which] * np.sqrt(images / (images - conditions)) * np.array([[-1], [1]])
-        centre = values.astype(np.float32)[:, None]
-        below = ((draws < centre).sum(axis=1) + (draws <= centre).sum(axis=1)) / (2 * count)
-        bias = ndtri(np.clip(below, 0.1, 0.9))
-        apart = np.where(missing, np.float32(0), draws)
-        apart -= (apart.sum(axis=1) / count).astype(np.float32)[:, None]
-        apart[missing] = 0
-        squares = apart * apart
-        skew = np.einsum("ij,ij->i", squares, apart) / count / (squares.sum(axis=1) / count) ** 1.5
-        corrected = bias + (bias + z) / np.maximum(1 - np.nan_to_num(skew) / 6 * (bias + z), 0.01)
-    levels = ndtr([np.minimum(z[0], corrected[0]), np.maximum(z[1], corrected[1])])
-    places = np.rint(np.nan_to_num(levels * (count - 1))).astype(np.intp)
-    # Sorting leaves undefined draws at the end. numpy.nanquantile would loop over the rows.
-    low, high = np.where(np.isnan(levels), np.nan, np.sort(draws, axis=1)[np.arange(len(draws)), places])
-    return np.minimum(low, values), np.maximum(high, values)
+def ratio(numerator: Floats | Flags, denominator: Floats) -> Floats:
+    """Divide by a quantity that cannot be negative, and give 0 where it is 0."""
+    quotient: Floats = numerator / np.where(denominator > 0, denominator, np.inf)
+    return quotient

@@ -19,7 +19,7 @@ class Criterion:
     block_size: int | None = None
     """Shorter blocks are unfinished. If not given, the longest block in the trials."""
     max_blocks: int | None = None
-    """Observers who are still short of this, or dropped out, have not missed the criterion and are not counted."""
+    """An observer who is short of both this and the criterion has not finished training."""
 
 
 def learning_estimates(trials: pl.DataFrame, criterion: Criterion | None) -> Iterator[Estimate]:
@@ -50,13 +50,17 @@ def learning_estimates(trials: pl.DataFrame, criterion: Criterion | None) -> Ite
     went_on = set(trials.filter(phase="test")["observer"].unique()) & taken.keys()
     ended = met.keys() | went_on | {name for name, count in taken.items() if count >= (criterion.max_blocks or 1)}
     for group in groups:
-        decided = [member for member in group.members if member in ended]
-        if not decided:
+        # Everyone with a whole block counts. Learners finish first, so counting only the finished would favour them.
+        members = [member for member in group.members if member in taken]
+        if not members:
             continue
-        passed = [met[m] for m in decided if m in met]
-        yield intervals.proportion(len(passed), len(decided), group.unit).estimate("criterion_rate", group.name)
+        passed = [met[member] for member in members if member in met]
+        rate = intervals.proportion(len(passed), len(members), group.unit).estimate("criterion_rate", group.name)
+        if unfinished := len(set(members) - ended):
+            rate.note = f"{unfinished:,} of those who have not met it left training early, or are still in it."
+        yield rate
         yield _at_criterion(group.name, passed)
-        yield from (_at_criterion(m, [met[m]] if m in met else []) for m in decided if m != group.name)
+        yield from (_at_criterion(m, [met[m]] if m in met else []) for m in members if m != group.name)
 
 
 def _at_criterion(name: str, blocks: list[int]) -> Estimate:

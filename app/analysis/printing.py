@@ -1,6 +1,6 @@
 """The groups' estimates as tables for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.console import Console
@@ -8,7 +8,7 @@ from rich.table import Column, Table
 
 from app.analysis.estimate import METRICS, Estimate
 from app.analysis.formatting import interval_of, span, value_of
-from app.analysis.trials import Group
+from app.analysis.trials import NO_CONDITION, Group
 
 _SECTIONS = {
     "Accuracy": ("accuracy",),
@@ -16,7 +16,6 @@ _SECTIONS = {
     "Contrasts, in percentage points": ("contrast", "contrast_difference"),
     "Error consistency": ("error_consistency",),
     "Networks ranked by error consistency with people": ("rank",),
-    "Similarity of confusions": ("confusion_similarity", "error_similarity"),
     "Learning": ("block_accuracy", "block_at_criterion", "criterion_rate"),
     "Problems solved": ("solve_rate", "recoded_solve_rate", "examples_to_criterion"),
 }
@@ -68,8 +67,19 @@ def print_tables(estimates: Sequence[Estimate], groups: Sequence[Group]) -> None
         console.print(table)
         for name in dict.fromkeys([*(e.metric for e in found), *(_T_TEST if metrics == ("drop",) else ())]):
             console.print(f"{METRICS[name].title}: {METRICS[name].definition}", style="dim")
-        for e in found:
-            if e.note and e.condition is None:
-                console.print(" with ".join(filter(None, (e.observer, e.other))) + f": {e.note}")
+        for line in _notes([*found, *(tests.values() if metrics == ("drop",) else ())]):
+            console.print(line)
         console.print()
     console.print("--json adds single observers, pairs of observers and confusion matrices.", style="dim")
+
+
+def _notes(estimates: Sequence[Estimate]) -> Iterator[str]:
+    """Give the reason for every missing value and the notes on overall ones, once for all the conditions they fit."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for e in estimates:
+        if e.note and (e.condition is None or e.value is None):
+            who = " with ".join(filter(None, (e.observer, e.other)))
+            places.setdefault((who, e.note), []).append(e.contrast or e.condition or NO_CONDITION)
+    for (who, note), names in places.items():
+        where = ", ".join(dict.fromkeys(names))
+        yield f"{who}: {note}" if where == NO_CONDITION else f"{who} ({where}): {note}"

@@ -24,6 +24,7 @@ SCHEMA: dict[str, type[pl.DataType]] = {
     "stimulus": pl.String,
     "category": pl.String,
     "condition": pl.String,
+    "choices": pl.String,  # the responses that were open, separated by |; null if the source does not say
     "expected": pl.String,
     "response": pl.String,  # null is no answer, which is wrong
     "correct": pl.Boolean,
@@ -33,8 +34,9 @@ SCHEMA: dict[str, type[pl.DataType]] = {
 
 OUTCOME_EXCLUSIONS = ("unfinished", "criterion")
 """Reasons that say how far someone got. Leaving these observers out of training too would keep only the learners."""
-VOID_EXCLUSIONS = ("impossible", "storing", "removing")
-"""Reasons for which trials are no observer's whole answers: a script's, or only partly stored. They never count."""
+PARTLY_STORED = ("storing", "removing")
+VOID_EXCLUSIONS = ("impossible", *PARTLY_STORED)
+"""Reasons for which trials are a script's, or only a part of an observer's. They never count."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,19 @@ def tested(trials: pl.DataFrame, *, extended: bool = False) -> pl.DataFrame:
     """Keep the test trials on the shared images. With `extended`, networks' further test images join them."""
     trials = trials.filter(pl.col("phase") == "test")
     return trials if extended else trials.filter(pl.col("test_set").ne_missing("extended"))
+
+
+def without_right_answer(trials: pl.DataFrame) -> pl.Series:
+    """Mark the trials whose right answer, such as "none of these", was not among a network's choices."""
+    if (trials["expected"] == trials["category"]).all():
+        return pl.repeat(False, len(trials), eager=True)
+
+    def is_open(column: str) -> pl.Expr:
+        return ("|" + pl.col("choices") + "|").str.contains("|" + pl.col(column) + "|", literal=True)
+
+    # Another tool's `choices` may be keys or buttons, and then holds no category either.
+    is_closed = (pl.col("kind") == "network") & is_open("category") & ~is_open("expected")
+    return trials.select(is_closed.fill_null(False)).to_series()
 
 
 def groups_of(trials: pl.DataFrame) -> list[Group]:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 _ROLES = ("observer", "category", "response", "condition", "stimulus", "expected")
 _MAPPING = "Other tools' tables"
+_UNEXPLAINED = (
+    "Excluded observers with no `exclusion` to say why ({:,}) are left out of the learning curves too. If any only "
+    "missed the criterion or did not finish, learning looks better than it was: export the study again."
+)
 
 
 def analyse(
@@ -32,9 +36,10 @@ def analyse(
     criterion: Annotated[
         float | None, typer.Option(min=0, max=1, help="Report the first training block with this accuracy.")
     ] = None,
-    extended: Annotated[bool, typer.Option("--extended", help="Score networks on their extended test sets.")] = False,
+    extended: Annotated[bool, typer.Option("--extended", help="Add networks' extended test images.")] = False,
     with_excluded: Annotated[bool, typer.Option("--with-excluded", help="Count excluded participants too.")] = False,
-    seed: Annotated[int, typer.Option(min=0, help="Seed of the bootstrap.")] = 0,
+    # Nothing in the analysis is random, but scripts that give a seed must still run.
+    seed: Annotated[int, typer.Option(min=0, hidden=True)] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print every estimate as JSON.")] = False,
     column: Annotated[
         list[str] | None,
@@ -68,13 +73,17 @@ def analyse(
     by_streak = isinstance(asked.criterion or filed.criterion, StreakCriterion)
     trials = counted(read.trials, with_excluded=with_excluded, by_streak=by_streak)
     if trials.is_empty():
-        raise RefusedError("Every trial is a preview's or an excluded participant's. Try --with-excluded.")
+        advice = "" if with_excluded else " Try --with-excluded."
+        raise RefusedError(f"Every trial is a preview's or an excluded participant's.{advice}")
+    unexplained = read.trials.filter(read.trials["exclusion"].is_null(), excluded=True, phase="training")
+    if len(unexplained) and not (with_excluded or by_streak):
+        print(_UNEXPLAINED.format(unexplained["observer"].n_unique()), file=sys.stderr)
     conditions = in_order(trials["condition"].unique())
     for name in [baseline, *(name for each in asked.contrasts for name in each.first + each.second)]:
         if name is not None and name not in conditions:
             raise RefusedError(f"The trials have no condition named {name}. They have: {', '.join(conditions[:20])}.")
     plan = Plan(baseline or filed.baseline, asked.contrasts or filed.contrasts, asked.criterion or filed.criterion)
-    found = estimates(trials, *plan, extended=extended, list_pairs=as_json, seed=seed)
+    found = estimates(trials, *plan, extended=extended, list_pairs=as_json)
     if as_json:
         print(to_json([estimate.record() for estimate in found], ensure_ascii=True).decode())
     else:

@@ -74,7 +74,7 @@ FIELDS: dict[str, Field] = dict(
 
 ANALYSIS_FIELDS = (
     *("observer", "group", "kind", "source", "excluded", "position", "phase", "block", "stimulus_set", "test_set"),
-    *("stimulus", "category", "condition", "expected", "response", "correct", "exclusion"),
+    *("stimulus", "category", "condition", "choices", "expected", "response", "correct", "exclusion"),
 )
 
 

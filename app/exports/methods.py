@@ -7,11 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.analysis.kappa import DRAWS
+from app.analysis.kappa import MIN_SHARED_IMAGES
+from app.analysis.trials import OUTCOME_EXCLUSIONS, PARTLY_STORED
 from app.database.tables import observers, trials
 from app.participants.definition import NONE_OF_THESE
 from app.participants.protocol import correct_needed
 from app.participants.tables import departures
+from app.runs.plan import FORCED_CHOICE
 from app.studies.definition import OWN_IMAGES
 from app.studies.stimuli import stored_stimuli
 from app.studies.study import Study
@@ -19,7 +21,8 @@ from app.web.pages import counted
 
 # Any other reason is the experimenter's free text, which could name the person.
 _EXCLUSIONS = {
-    "unfinished": "did not finish",
+    "unfinished": "had not finished",
+    "impossible": "sent answers that no person could have given",
     "criterion": "missed the training criterion",
     "returned": "returned their submission",
     "automation": "showed signs of automation",
@@ -39,7 +42,8 @@ Run = dict[str, Any]
 
 def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dict[str, str]:
     """A paragraph for each heading that has anything to say."""
-    everyone = connection.execute(observers.select().where(observers.c.study_id == study.id)).all()
+    stored = connection.execute(observers.select().where(observers.c.study_id == study.id))
+    everyone = [each for each in stored if each.exclusion not in PARTLY_STORED]
     collected = [each for each in everyone if each.source == "collected"]
     done = [run for run in runs if run["status"] == "done" and run["record"]]
     recipes = defaultdict(list)
@@ -49,7 +53,7 @@ def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dic
         "Participants": [*_participants(study, everyone), *_withdrawals(connection, study)],
         "Stimuli": _stimuli(connection, study) if study.has_stimuli else (),
         "Procedure": (_streak_procedure(study) or _procedure(connection, study)) if collected else (),
-        "Networks": _networks(list(recipes.values()), everyone),
+        "Networks": _networks(study, list(recipes.values()), everyone),
         "Analysis": _analysis(study),
     }
     return {heading: text for heading, sentences in paragraphs.items() if (text := " ".join(sentences))}
@@ -78,17 +82,20 @@ def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str
         if reasons:
             why = _listed(f"{count:,} {reason}" for reason, count in reasons.most_common())
             yield f"After {counted(reasons.total(), 'exclusion')} ({why}), {len(people) - reasons.total():,} remained."
+            if any(each.exclusion in OUTCOME_EXCLUSIONS for each in people) and not study.definition.protocol.streak:
+                yield "Those excluded only for not finishing or for missing the criterion count in the learning curves."
         else:
             yield "None was excluded."
     else:
-        yield "No person took this study in eyetoeye."
+        yield "The data hold no person who took this study in eyetoeye."
     if imported := of("imported"):
         excluded = sum(each.exclusion is not None for each in imported)
         yield (
             f"The trials of {counted(len(imported), 'person', 'people')} ({excluded:,} excluded) were collected "
-            f"elsewhere and imported{', and were analysed together with these' if people else ''}; their procedure is "
-            "not recorded here."
+            "elsewhere and imported; their procedure is not recorded here."
         )
+        if people:
+            yield "Their trials of this study's stimulus set, if any, were analysed together with the others'."
     if simulated := of("simulated"):
         yield f"The data also hold {counted(len(simulated), 'simulated participant')}, never counted as people."
 
@@ -96,7 +103,8 @@ def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str
 def _withdrawals(connection: sa.Connection, study: Study) -> Iterator[str]:
     gone = departures.c.study_id == study.id, departures.c.outcome.in_(("withdrew", "deleted"))
     if count := connection.scalar(sa.select(sa.func.count()).where(*gone)):
-        yield f"The data of a further {counted(count, 'person', 'people')} were withdrawn and deleted."
+        people = counted(count, "person", "people")
+        yield f"The data of a further {people} were deleted, by them or by the experimenter."
 
 
 def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
@@ -107,15 +115,17 @@ def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
         how = f"padded with {section.background}" if section.fit == "pad" else "cropped"
         yield f"Images were converted to sRGB, {how} to a square and scaled to {section.size_px} px."
         if section.test_share:
-            yield f"In each category, {section.test_share:.0%} of the {trained} images were held out from training."
+            share = f"{section.test_share:.0%} of the {trained} images, to the nearest image,"
+            yield f"In each category, {share} were held out from training."
     else:
         size = f", {section.size_px} px" if section.size_px else ""
         yield f"Images were generated from the {section.set} set (variant {study.variant}{size}, seed {section.seed})."
     learned = f"learned in the condition {trained}" if trained else "learned afresh in each condition"
     yield f"The categories were {_listed(study.categories)}, {learned}."
     cells = (test[category, condition] for category in study.categories for condition in study.conditions)
+    tested = "Networks trained in eyetoeye" if study.definition.protocol.streak else "All observers tested in eyetoeye"
     yield (
-        f"All observers run in eyetoeye shared one test set of {counted(test.total(), 'image')}, identical pixel for "
+        f"{tested} shared one test set of {counted(test.total(), 'image')}, identical pixel for "
         f"pixel: {_span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
         f"({', '.join(study.conditions)})."
     )
@@ -172,7 +182,7 @@ def _procedure(connection: sa.Connection, study: Study) -> Iterator[str]:
         yield f"Test accuracy could earn a bonus of up to {payment.max_bonus_pence / 100:.2f} {payment.currency}."
 
 
-def _networks(groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
+def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
     for runs in groups:
         plan, records = runs[0]["plan"], [run["record"] for run in runs]
         record = records[0]
@@ -198,16 +208,33 @@ def _networks(groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Itera
                 f"Its backbone was frozen, and {what}, while a linear read-out learned from the feedback "
                 "one trial at a time."
             )
-        if thresholds := [f"{value:.3f}" for each in records if (value := each.get("rejection_threshold"))]:
-            yield f'It answered "{NONE_OF_THESE}" when its confidence was below {_listed(thresholds)}.'
+        if study.definition.protocol.test.reject:
+            yield _rejection(label, records)
         software = {
             f"PyTorch {each['versions']['torch']} in {each['precision']} on {each['device_name']}" for each in records
         }
         yield f"It ran with {_listed(sorted(software))}."
-    if groups:
+    if groups and not study.definition.protocol.test.reject:
         yield "Networks chose among the same categories as people."
     if imported := sorted({each.group for each in everyone if each.kind == "network" and each.source != "trained"}):
         yield f"The answers of {_listed(imported)} were imported; how they were obtained is not recorded here."
+
+
+def _rejection(label: str, records: list[dict[str, Any]]) -> str:
+    """Say how a network answered "none of these", in a study whose test has that response."""
+    if thresholds := [f"{value:.3f}" for each in records if (value := each.get("rejection_threshold"))]:
+        rule = f"its confidence was below {_listed(thresholds)}"
+    elif any(each.get("rejects") for each in records):
+        rule = (
+            "its best category's score was lower than for 95% of its own training images, each scored by a read-out "
+            "fitted without that image"
+        )
+    else:
+        return f'Unlike people, it could not answer "{NONE_OF_THESE}", so it has no accuracy where that was right.'
+    return (
+        f'In the test it answered "{NONE_OF_THESE}" when {rule}; "{label}{FORCED_CHOICE}" is the same network without '
+        "that response."
+    )
 
 
 def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -> Iterator[str]:
@@ -220,6 +247,11 @@ def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -
     )
     if record["library"] == "caffe":
         yield "As in Caffe, its biases learned at twice that rate."
+    if images := record.get("batch_norm_images"):
+        yield (
+            f"Before each check, its batch-normalisation statistics were estimated afresh on {images:,} training "
+            "images."
+        )
     checked = "held-out images" if record["validation_held_out"] else "of its training images"
     stops = Counter(_STOPS.get(each["stop_reason"], each["stop_reason"]) for each in records)
     why = _listed(f"{how} ({counted(count, 'run')})" if len(stops) > 1 else how for how, count in stops.items())
@@ -233,15 +265,22 @@ def _analysis(study: Study) -> Iterator[str]:
     analysis = study.definition.analysis
     yield (
         "Accuracy is on the shared test images, and a missing answer counts as wrong. Its 95% intervals are over "
-        "participants or seeds, or over images where there is one observer."
+        "participants, seeds or learners, and no narrower than their pooled trials allow, or over images where there "
+        "is one observer."
     )
+    if study.definition.protocol.streak:
+        yield "The share who solved each problem has Wilson's 95% interval."
     if analysis.baseline:
-        yield f"Conditions were compared with {analysis.baseline} by two-sided paired t-tests, uncorrected."
+        yield (
+            f"In groups of two or more, conditions were compared with {analysis.baseline} by two-sided paired t-tests, "
+            "uncorrected."
+        )
     for contrast in analysis.contrasts:
         first, second = _listed(contrast.conditions), _listed(contrast.against)
         yield f'The contrast "{contrast.name}" is mean accuracy in {first} minus that in {second}.'
     yield (
         "Where stimuli are identified, error consistency is Cohen's kappa on which images two observers got right, "
-        f"within each condition, with 95% intervals from {DRAWS:,} bootstrap draws of the images."
+        f"within each condition in which they had {MIN_SHARED_IMAGES} or more in common, with 95% intervals from a "
+        "jackknife over the images."
     )
     yield f"The analysis was made with eyetoeye {version('eyetoeye')}."

@@ -184,7 +184,7 @@ def _blocks(rows: list[Row], title: str = "Training block") -> alt.X:
 
 def _criterion(results: Results) -> Any:
     line = _dashed(y=alt.datum(results.study.definition.protocol.training.criterion))
-    return line if results.study.has_stimuli else line.transform_filter("false")
+    return line if results.study.has_stimuli and results.is_planned else line.transform_filter("false")
 
 
 def _fitted(chart: Any, width_px: int) -> Any:

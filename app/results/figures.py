@@ -51,7 +51,7 @@ def _accuracy(results: Results) -> Figure:
     analysis = results.study.definition.analysis
     rows = []
     for name in results.shown:
-        found = {e.condition: e for e in results.all("accuracy", name)}
+        found = {e.condition: e for e in results.all("accuracy", name) if e.value is not None}
         basis = results.basis(name)
         if analysis.series and results.is_planned:
             for series, conditions in analysis.series.items():
@@ -64,26 +64,26 @@ def _accuracy(results: Results) -> Figure:
         else:
             wanted: list[str | None] = [*results.conditions] or [None]
             rows += [_row(results, found[c], basis=basis, condition=c or NO_CONDITION) for c in wanted if c in found]
-    images = (
-        "Networks answered their extended test sets"
-        if results.view.extended
-        else "Networks answered the images that this study shows to people"
-    )
     caption = (
-        "Mean accuracy with 95% intervals: over participants, over a network's seeds, or over images for a single run. "
-        f"The dashed line is chance, 1 in {results.choices}."
+        "Mean accuracy with 95% intervals: over participants, over a network's seeds or learners, or over images for "
+        f"a single observer. The dashed line is chance, 1 in {results.choices}."
     )
-    trained = any(run.status == "done" for run in results.runs) and results.is_planned
-    caption += f" {images}, choosing among the same categories." if trained else ""
+    if results.view.extended and results.analysed.has_extended:
+        caption += " Networks' extended test images are counted too, which people do not see."
+    elif any(run.status == "done" for run in results.runs) and results.is_planned:
+        caption += " Networks that were run here answered the images that this study shows to people."
+    if any(e.value is None for name in results.networks for e in results.all("accuracy", name)):
+        caption += " A network has no point where the right answer was not among its choices."
     return Figure(
         "accuracy", "Accuracy by condition" if results.conditions else "Accuracy", caption + _credit(results), rows
     )
 
 
 def _contrasts(results: Results) -> Figure:
-    rows = [_row(results, e, "contrast") for name in results.shown for e in results.all("contrast", name)]
+    found = [e for name in results.shown for e in results.all("contrast", name) if e.value is not None]
+    rows = [_row(results, e, "contrast") for e in found]
     caption = f"{METRICS['contrast'].definition} Bars are 95% intervals"
-    caption += "; published means do not give one." if PUBLISHED in results.shown else "."
+    caption += "; published means do not give one." if results.all("contrast", PUBLISHED) else "."
     return Figure("contrasts", "Planned contrasts", caption + _credit(results), rows)
 
 
@@ -92,7 +92,7 @@ def _consistency(results: Results) -> Figure:
     found = results.consistencies
     rows = [_row(results, e, "minimum", "maximum", other=results.name(people)) for e in found if e.value is not None]
     caption = (
-        f"{METRICS['error_consistency'].definition} Lines are 95% bootstrap intervals over images, and grey bars the "
+        f"{METRICS['error_consistency'].definition} Lines are 95% intervals over images, and grey bars the "
         "range that the two accuracies allow."
     )
     return Figure("consistency", f"Error consistency with {results.name(people).lower()}", caption, rows)
@@ -101,11 +101,12 @@ def _consistency(results: Results) -> Figure:
 def _learning(results: Results) -> Figure:
     rows = [_row(results, e, "block") for group in results.groups for e in results.all("block_accuracy", group.name)]
     caption = "Mean accuracy in each training block, with 95% intervals."
-    if results.study.has_stimuli:
+    if results.study.has_stimuli and results.is_planned:
         caption += (
-            " Those who missed the criterion (dashed) are included. Observers stop when they meet it, so later blocks "
-            "hold only the slower learners."
+            " Those who missed the criterion (dashed) or left early are included for the blocks that they completed. "
+            "Participants stop when they meet it, so later blocks hold only the slower ones"
         )
+        caption += ", and their matched learners." if results.analysed.matched else "."
     return Figure("learning", "Learning, block by block", caption, rows)
 
 
@@ -135,19 +136,35 @@ def _matched(results: Results) -> Figure:
 
 def _training(results: Results) -> Figure:
     fields = ("step", "images_seen", "validation_accuracy", "validation_loss")
-    rows = [
-        {"observer": run.label, "run": number, "seed": run.seed} | {name: check[name] for name in fields}
+    rows: list[Row] = [
+        {"observer": run.label, "run": number, "seed": run.seed}
+        | {name: check[name] for name in fields}
+        | {"held_out": (run.record or {}).get("validation_held_out")}
         for number, run in enumerate(results.runs if results.is_planned else (), start=1)
         for check in run.checks
     ]
     training, streak = results.study.definition.protocol.training, results.study.definition.protocol.streak
     caption = (
-        "Accuracy on held-out images of the training condition, one line a run. A person sees at most "
-        f"{streak.max_images if streak else training.block_trials * training.max_blocks:,} training images."
+        f"{_checked_on(rows)} A person sees at most "
+        f"{streak.max_images if streak else training.block_trials * training.max_blocks:,} training images"
+        f"{' a problem' if streak else ''}."
     )
     if rows:
         caption += f" The longest run here saw {max(row['images_seen'] for row in rows):,}."
     return Figure("training", "Networks' training, step by step", caption, rows)
+
+
+def _checked_on(rows: list[Row]) -> str:
+    """Say what the training curves were measured on. A run's record says so only once it has finished."""
+    held_out = {row["held_out"] for row in rows}
+    if held_out == {True}:
+        return "Accuracy on held-out images of the training condition, one line a run."
+    if held_out == {False}:
+        return "Accuracy on the networks' own training images, as there were too few to hold any out; one line a run."
+    sentence = "Accuracy on the images that each run is checked on, one line a run."
+    if on_training := dict.fromkeys(row["observer"] for row in rows if row["held_out"] is False):
+        sentence += f" These were training images for {'; '.join(on_training)}."
+    return sentence
 
 
 def _confusions(results: Results, condition: str | None) -> Figure:

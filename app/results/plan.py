@@ -33,7 +33,8 @@ def published_estimates(definition: Definition) -> list[Estimate]:
         return []
     found = []
     for condition, accuracy in reference.accuracy.items():
-        if reference.participants and condition in reference.sd:
+        # People who all scored alike give an SD of 0, and without their trials nothing bounds the doubt.
+        if reference.participants and reference.sd.get(condition):
             interval = intervals.student(accuracy, reference.sd[condition], reference.participants, "participants")
             found.append(interval.within(0, 1).estimate("accuracy", PUBLISHED, None, condition))
         else:

@@ -11,6 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from app.analysis import formatting
+from app.analysis.agreement import side_by_side
 from app.analysis.estimate import METRICS, Estimate
 from app.analysis.trials import HUMANS, NO_CONDITION, SIMULATED, Group, in_order
 from app.results.plan import PUBLISHED, published_estimates
@@ -130,10 +131,15 @@ class Results:
         return sorted(found, key=lambda e: (e.observer != self.people, e.value is None, -(e.value or 0)))
 
     def rank(self, network: str) -> str:
-        ranks = {name: e.value for name in self.networks if (e := self.one("rank", name, HUMANS))}
+        ranks = {name: e.value for name in self.networks if (e := self.one("rank", name, HUMANS)) and e.value}
         if network not in ranks:
             return ""
         return f"{ranks[network]:g}" + (" (tied)" if list(ranks.values()).count(ranks[network]) > 1 else "")
+
+    def images_in_common(self, network: str) -> int:
+        """Count the test images on which this network can be compared with people."""
+        answers = self.analysed.answers
+        return len(side_by_side(answers, self.people, network)) if self.people and answers is not None else 0
 
     def having(self, metric: str) -> list[str]:
         return [name for name in (PUBLISHED, *(group.name for group in self.groups)) if self.all(metric, name)]
@@ -164,6 +170,8 @@ class Results:
         found = [estimate for estimate in self.all("accuracy", observer) if estimate.over]
         if not found:
             return "no intervals"
+        if found[0].condition and found[0].over == "images":
+            return f"one run, {sum(estimate.n or 0 for estimate in found):,} images"
         if found[0].over != "images":
             return f"{found[0].n:,} {found[0].over}"
         return f"one {'run' if observer in self.networks else 'participant'}, {found[0].n:,} images"

@@ -20,6 +20,8 @@ def test_the_polygon_study_gives_the_papers_statistics(run_analyse):
         ours = [found[metric, condition] for metric in ("accuracy", "drop", "t", "p", "dz")]
         assert [record["value"] for record in ours] == pytest.approx(numbers, abs=1e-6)
         assert {record["n"] for record in ours} == {23}
+    shear = found["accuracy", "shear2"]
+    assert (shear["low"], shear["high"]) == pytest.approx((0.341, 0.494), abs=1e-3)
     assert found["p", "shear2"]["value"] == pytest.approx(4.97e-08, rel=1e-3)
     assert found["error_consistency", None]["note"].startswith("Unavailable")
 
@@ -38,7 +40,8 @@ def test_the_edge_data_give_model_vs_humans_values(run_analyse):
 
     pair = found["error_consistency", frozenset(["subject-01", "subject-02"])]
     assert (pair["minimum"], pair["maximum"]) == pytest.approx((-0.085427, 0.718593), abs=1e-6)
-    # Klein et al.'s percentile intervals, which ours widen a little.
-    for names, limits in {("humans",): (0.22, 0.41), ("humans", "resnet50"): (0.02, 0.06)}.items():
+    # Klein et al.'s percentile intervals, which take no account of skew or bias, and so lie lower among people.
+    for names, (low, high) in {("humans",): (0.22, 0.41), ("humans", "resnet50"): (0.02, 0.06)}.items():
         record = found["error_consistency", frozenset(names)]
-        assert (record["low"], record["high"]) == pytest.approx(limits, abs=0.02)
+        assert record["low"] == pytest.approx(low, abs=0.02)
+        assert 1 <= (record["high"] - record["low"]) / (high - low) < 1.15

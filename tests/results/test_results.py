@@ -33,7 +33,8 @@ def numbers(dashboard, study, chart, **view):
 
 
 @pytest.mark.parametrize("view", [{}, {"extended": True, "with_excluded": True}])
-def test_the_dashboard_and_analyse_give_the_same_numbers(database, study, cli, tmp_path, view):
+def test_the_dashboard_and_analyse_give_the_same_numbers(database, add_study, cli, tmp_path, view):
+    study = add_study(**LARGER)
     fill(database, study)
     add_network(database, study, "=net")
     add_observer(database, study, "sim", PERSON, [1], group="simulated", source="simulated")
@@ -55,7 +56,7 @@ def test_results_follow_the_trials_and_the_switches(database, study, dashboard):
 
     assert sizes() == {"People (published)": 23, "People": 3, "vgg16": 4, "resnet18": 3, "resnet18 (matched)": 3}
     assert sizes(with_excluded=True)["People"] == 4
-    assert sizes(extended=True)["vgg16"] == 8
+    assert sizes(extended=True)["vgg16"] == 12
     assert study_estimates(database, study) is study_estimates(database, study)
     add_observer(database, study, "late", PERSON, [1])
     assert sizes()["People"] == 4
@@ -75,7 +76,6 @@ def test_the_sentence_claims_only_what_the_intervals_support(database, add_study
     published = "In the published data, people were 16.6 percentage points less accurate on shear than on rotation"
     says(f"{published}; there is no network to compare with yet.")
     add_network(database, study, "vgg16")
-    add_network(database, study, "alike", accuracy=PERSON)
     add_observer(database, study, "sim", NETWORK, group="simulated", source="simulated")
     says(rf"{published}, and vgg16 was # points more accurate \(95% interval # to #\); this study has no usable .*")
     add_observer(database, study, "p0", PERSON)
@@ -84,6 +84,11 @@ def test_the_sentence_claims_only_what_the_intervals_support(database, add_study
         add_observer(database, study, f"p{number}", PERSON)
     says(
         r"People were # percentage points less .* whereas vgg16 was # points more accurate: they differ by # points .*"
+    )
+    add_network(database, study, "alike", accuracy=PERSON)
+    says(
+        "People were .*, and 2 networks ranged from # points less to # points more accurate: vgg16 clearly differed "
+        "from the participants, and alike could not be told apart from the participants."
     )
 
     study = add_study(name="flat", **LARGER)
@@ -94,7 +99,8 @@ def test_the_sentence_claims_only_what_the_intervals_support(database, add_study
     says("People were not clearly more or less accurate .*: these data cannot tell them apart .*")
 
 
-def test_every_chart_downloads_in_every_format(database, study, dashboard):
+def test_every_chart_downloads_in_every_format(database, add_study, dashboard):
+    study = add_study(**LARGER)
     fill(database, study, people=3)
     for name in CHARTS:
         path = f"{study.path}/results/charts/{name}"
@@ -189,8 +195,8 @@ def test_a_download_never_has_the_numbers_of_an_earlier_analysis(database, study
         assert basis in dashboard.get(f"{study.path}/results/charts/accuracy.svg").text
 
 
-def test_charts_are_drawn_in_a_browser_and_the_page_fills_in_when_a_run_ends(database, study, dashboard_page):
-    page = dashboard_page
+def test_charts_are_drawn_in_a_browser_and_the_page_fills_in_when_a_run_ends(database, add_study, dashboard_page):
+    study, page = add_study(**LARGER), dashboard_page
     warnings = []
     page.on("console", lambda message: warnings.append(message.text))
     fill(database, study, people=3)
