@@ -152,6 +152,7 @@ async def under_heavy_work(site: Site, study: Study) -> dict[str, float]:
             f"{name}_p99_ms": percentile_ms(trials_s, 0.99),
             f"{name}_slowest_ms": 1000 * max(trials_s),
         }
+        print(f"The {name} took {job_s[0]:.0f} s.", flush=True)
     return figures | {"heavy_work_retries": sum(person.retries for person in people)}
 
 
@@ -184,7 +185,8 @@ def main() -> None:
                 "trials_per_cpu_s_vs_otree": ours / theirs,
             }
         if options.only in (None, "heavy"):
-            study, server = site.open_study("heavy"), site.serve()
+            # With a test of 1,000 trials, nobody finishes before the last job does.
+            study, server = site.open_study("heavy", test={"images_per_cell": 50}), site.serve()
             figures |= uvloop.run(under_heavy_work(site, study))
             server.terminate()
             server.wait()
