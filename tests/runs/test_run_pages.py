@@ -54,8 +54,10 @@ def test_further_images_join_those_that_people_see(settings, database, study, da
 def test_only_held_out_images_are_called_held_out(settings, database, study, dashboard, held_out):
     (run_id,) = queue(settings, database, study)
     record = {"stop_reason": "converged", "steps": 25, "validation_held_out": held_out}
+    record |= {"training_images": 10, "categories": ["1", "3"]}
     run = finish(database, run_id, record, [{"step": 25, "validation_accuracy": 1, "validation_loss": 0.01}])
     assert ("Converged on its training images" in progress_line(run)) != held_out
+    assert "10 images of the categories 1, 3" in dashboard.get(f"{study.path}/runs/{run_id}").text
     for path in ("runs", f"runs/{run_id}"):
         words = re.sub(r"<[^>]*>", "", dashboard.get(f"{study.path}/{path}").text).lower()
         assert ("held-out" in words, "on training images" in words) == (held_out, not held_out)
