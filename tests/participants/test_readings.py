@@ -1,5 +1,6 @@
 """What each person read is recorded, whatever is edited afterwards."""
 
+import pytest
 from playwright.sync_api import expect
 
 from app.database.tables import observers
@@ -47,6 +48,7 @@ def test_a_studys_texts_are_listed_with_their_readers(client, dashboard, databas
     ]
 
 
+@pytest.mark.slow
 def test_words_edited_during_consent_are_the_ones_both_shown_and_recorded(page, dashboard, database, add_study):
     study = add_study(text={"words": {"start": "Ready"}})
     page.goto("/s/polygons")

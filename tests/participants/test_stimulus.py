@@ -54,6 +54,7 @@ def test_the_image_is_half_the_screen_at_any_zoom(browser, server, database, stu
             assert (row.drawn_screen_px, row.drawn_px) == (540 * display_scale, round(540 / zoom))
 
 
+@pytest.mark.slow
 def test_borders_and_side_panels_are_not_taken_for_zoom(page):
     page.goto("/healthz")
     cases = [
