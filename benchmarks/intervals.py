@@ -23,7 +23,7 @@ from app.analysis.kappa import Flags, Floats, Indices, Outcomes
 from app.analysis.kappa_means import Comparison, Mean, Sides, compare
 from app.analysis.trials import Group
 
-STUDIES = 4_000
+STUDIES = 10_000
 LOWEST, HIGHEST = 0.935, 0.975
 SEEDS = 3
 SKILL_SD = 0.3

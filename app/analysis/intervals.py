@@ -17,9 +17,9 @@ Z_95 = 1.959963984540054
 # One-sided 95% lower limits of a Poisson mean, for 1, 2 and 3 events (Brown, Cai and DasGupta 2001).
 _POISSON_LIMITS = {1: 0.0513, 2: 0.3554, 3: 0.8177}
 # Observers whose spread is under this share of what their trials alone would give are taken not to differ.
-_NO_SPREAD = 0.7
+_NO_SPREAD = 0.65
 # A lean of less than this share of the half-width is ignored, so that away from the ceiling the interval is Student's.
-_SLIGHT_LEAN = 0.15
+_SLIGHT_LEAN = 0.125
 
 
 class Sources(NamedTuple):
@@ -126,7 +126,7 @@ def weighted_sum(terms: Iterable[tuple[float, Interval]]) -> Interval:
 
     # Welch's own degrees of freedom are too many when a side has three observers, so each side's share of them is
     # weighted by its t.
-    shares = [part.variance * _t_95(part.freedom) ** 2 for part in parts]
+    shares = [part.variance * _t_95(part.freedom) for part in parts]
     doubt = sum(share**2 / part.freedom for share, part in zip(shares, parts, strict=True))
     freedom = sum(shares) ** 2 / doubt if doubt else inf
     total = _from_sources(value, Sources(below, above, sum(part.variance for part in parts), freedom), n, over)
