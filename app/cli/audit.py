@@ -87,12 +87,13 @@ def _opened(name: str, changes: dict[str, Any], report: "Report") -> Iterator[tu
         with read_from_disk(Path(name), section, report) as image_set:
             yield section, image_set.open(section)
     else:
-        _, database = connect()
+        not_a_set = f"{name!r} is not a generated set (polygons, line-objects, svrt, svrt-1 to svrt-23), a folder"
+        try:
+            _, database = connect()
+        except RefusedError as error:
+            raise RefusedError(f"{not_a_set} or a zip, and no study could be looked up. {error}") from None
         try:
             section = changed(named_study(database, name).definition.stimuli.model_dump())
         except NotFoundError:
-            raise RefusedError(
-                f"{name!r} is not a generated set (polygons, line-objects, svrt, svrt-1 to svrt-23), a folder, a zip "
-                "or a study."
-            ) from None
+            raise RefusedError(f"{not_a_set}, a zip or a study.") from None
         yield section, open_stimuli(database, section)

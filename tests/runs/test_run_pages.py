@@ -1,4 +1,4 @@
-"""What the Runs list, a run's page and its progress line say of its accuracy. The runs are made up."""
+"""What the Runs pages, progress lines and sweeps say of a run's accuracy. The runs are made up."""
 
 import re
 
@@ -9,6 +9,7 @@ from app.database.tables import trials
 from app.results.service import study_estimates
 from app.runs.describe import progress_line
 from app.runs.queue import find_run
+from app.runs.sweeps import find_sweeps
 from app.runs.tables import runs
 from tests.results.sample import add_observer
 from tests.runs.helpers import queue
@@ -23,6 +24,11 @@ def finish(database, run_id, record, checks=()):
         return find_run(connection, run_id)
 
 
+def in_results(database, study):
+    wanted = ("accuracy", "net", "base")
+    return next(e for e in study_estimates(database, study) if (e.metric, e.observer, e.condition) == wanted)
+
+
 def accuracies_shown(page, condition):
     row = re.search(rf'<th scope="row">{condition}</th>(.*?)</tr>', page, re.DOTALL)[1]
     return [float(each) / 100 for each in re.findall(r"([\d.]+)%", row)]
@@ -34,9 +40,8 @@ def test_a_matched_runs_page_leaves_out_the_learners_that_results_does(settings,
     for name, accuracy, exclusion in (("a", 1, None), ("b", 0, None), ("c", 1, "too fast")):
         everywhere = dict.fromkeys(study.conditions, accuracy)
         add_observer(database, study, name, everywhere, [1], run_id=run_id, exclusion=exclusion, **NETWORK)
-    key = ("accuracy", "net", "base")
-    (in_results,) = (e.value for e in study_estimates(database, study) if (e.metric, e.observer, e.condition) == key)
-    assert accuracies_shown(dashboard.get(f"{study.path}/runs/{run_id}").text, "base") == [in_results] == [0.5]
+    shown = accuracies_shown(dashboard.get(f"{study.path}/runs/{run_id}").text, "base")
+    assert shown == [in_results(database, study).value] == [0.5]
 
 
 def test_further_images_join_those_that_people_see(settings, database, study, dashboard):
@@ -48,6 +53,16 @@ def test_further_images_join_those_that_people_see(settings, database, study, da
     with database.write() as connection:
         connection.execute(trials.insert(), [further | {"position": 100 + n} for n in range(12)])
     assert accuracies_shown(dashboard.get(f"{study.path}/runs/{run_id}").text, "base") == [1, 0.25]
+
+
+def test_seeds_that_are_all_perfect_have_the_interval_in_a_sweep_that_they_have_in_results(settings, database, study):
+    done = []
+    for seed, run_id in enumerate(queue(settings, database, study, label="net", seeds=3)):
+        done.append(finish(database, run_id, {"training_images": 10}))
+        add_observer(database, study, f"net seed {seed}", dict.fromkeys(study.conditions, 1), run_id=run_id, **NETWORK)
+    (sweep,) = find_sweeps(database, study, done)
+    assert sweep.accuracy[10].low == pytest.approx(in_results(database, study).low)
+    assert sweep.accuracy[10].low < 0.8
 
 
 @pytest.mark.parametrize("held_out", [True, False])
