@@ -107,7 +107,9 @@ def read_trial_files(files: Iterable[tuple[bytes, str]], mapping: ColumnMapping 
         kept = trials.join(first, on=["observer", "file"], how="semi", maintain_order="left")
         if len(kept) < len(trials):
             notes.append(f"{len(trials) - len(kept):,} trials were given twice, and are counted once.")
-        trials = kept
+        # Each file counts from 1, and a person's second session must come after their first.
+        in_turn = pl.struct("file", "position").rank("ordinal").over("observer").cast(pl.Int64)
+        trials = kept.with_columns(position=pl.when(source="imported").then(in_turn).otherwise("position"))
         place = pl.struct("study", "observer", "phase", "test_set", "position")
         if trials.filter(pl.col("source") != "imported").select(place.is_duplicated().any()).item():
             raise RefusedError("Two exports hold different trials for the same observer. Give only the later one.")

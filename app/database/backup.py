@@ -9,6 +9,7 @@ from app.database.all_tables import metadata
 from app.database.connection import Database
 from app.database.migrate import migrate
 from app.database.sqlite import copy_sqlite, sqlite_url
+from app.participants.tables import signing_keys
 from app.processes.progress import Report
 from app.processes.scratch import scratch_folder
 from app.runs.queue import requeue_active
@@ -17,8 +18,8 @@ from ml.errors import RefusedError
 
 CHUNK_ROWS = 10_000
 CHUNK_IMAGES = 50
-# Workers belong to the installation, not to the data.
-TABLES = [table for table in metadata.sorted_tables if table is not workers]
+# These belong to the installation, not to the data.
+TABLES = [table for table in metadata.sorted_tables if table not in (workers, signing_keys)]
 
 
 def write_backup(database: Database, path: Path, report: Report) -> None:

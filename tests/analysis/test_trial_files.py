@@ -130,3 +130,9 @@ def test_the_command_prints_tables_and_maps_columns(tmp_path, run_analyse):
     ]:
         with pytest.raises(RefusedError, match=cause):
             run_analyse(*arguments)
+
+
+def test_a_second_session_comes_after_the_first():
+    sessions = [f"participant,category,response,stimulus\np1,cat,cat,{a}\np1,dog,cat,{b}\n" for a, b in ("ab", "ba")]
+    trials = read_trial_files((text.encode(), f"{number}.csv") for number, text in enumerate(sessions)).trials
+    assert trials.select("position", "stimulus").rows() == [(1, "a"), (2, "b"), (3, "b"), (4, "a")]

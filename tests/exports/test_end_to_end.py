@@ -17,7 +17,7 @@ QUICK = {
     "protocol.correct_feedback_ms": 20,
     "protocol.incorrect_feedback_ms": 20,
     "protocol.training.block_trials": 6,
-    "protocol.test.images_per_cell": 2,
+    "protocol.test.images_per_cell": 4,
 }
 
 
@@ -69,8 +69,8 @@ def test_from_a_zip_to_an_archive(dashboard_page, browser, server, database, pro
     with zipfile.ZipFile(download.value.path()) as archive:
         archive.extractall(tmp_path)
     trials = (tmp_path / "data/study-myshapes_data.csv").read_text()
-    # Of the 8 test images in each of 9 cells, the person and the network share 2. The network alone gets the rest.
-    assert (trials.count(",shared,"), trials.count(",extended,")) == (2 * 18, 54)
+    # Of the 8 test images in each of 9 cells, the person and the network share 4. The network alone gets the rest.
+    assert (trials.count(",shared,"), trials.count(",extended,")) == (2 * 36, 36)
     report = (tmp_path / "results/report.html").read_text()
     assert "1 person, recruited" in report and "trained on 204 images of 3 categories" in report
 
