@@ -134,10 +134,13 @@ def test_sums_of_svrt_accuracies():
 def test_the_share_of_svrt_problems_that_people_solve(people, solve_rate, alikeness):
     generator, names = np.random.default_rng(0), np.repeat([f"p{number}" for number in range(people)], len(COMPARING))
 
-    def measure():
-        abilities = generator.beta(solve_rate * alikeness, (1 - solve_rate) * alikeness, people)
+    def error():
+        # So few trials have few outcomes, and coverage jumps from one true rate to the next. This takes its mean.
+        truth = solve_rate + generator.uniform(-0.04, 0.04)
+        abilities = generator.beta(truth * alikeness, (1 - truth) * alikeness, people)
         solved = generator.uniform(size=len(names)) < np.repeat(abilities, len(COMPARING))
         attempts = pl.DataFrame({"observer": names, "examples": np.where(solved, 5, np.nan)}).fill_nan(None)
-        return Evidence.share_solved(SimpleNamespace(_people=lambda problems: attempts), COMPARING)
+        share = Evidence.share_solved(SimpleNamespace(_people=lambda problems: attempts), COMPARING)
+        return share._replace(low=share.low - truth, high=share.high - truth)
 
-    assert_covers({"share": [measure() for _ in range(DRAWS)]}, {"share": solve_rate}, solve_rate > 0.9)
+    assert_covers({"share": [error() for _ in range(DRAWS)]}, {"share": 0}, solve_rate > 0.9)
