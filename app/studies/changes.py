@@ -9,6 +9,7 @@ from app.database.observers import remove_observers, start_removing
 from app.database.schema import now
 from app.database.tables import observers
 from app.errors import ConflictError
+from app.participants.definition import Payment
 from app.participants.exclusions import refresh_exclusions
 from app.processes.helpers import isolated
 from app.runs.tables import runs
@@ -54,17 +55,16 @@ def save_study(
         if based_on not in (None, old.stamp):
             raise ChangedElsewhereError("The study was changed elsewhere in the meantime.")
         changes = list(differences(old.definition.model_dump(mode="json"), definition.model_dump(mode="json")))
+        if reason := _needs_new_version(connection, old, definition, shown):
+            if not new_version:
+                raise NewVersionError(
+                    f"{reason} Saving it closes version {old.version}, which keeps its data, and makes version "
+                    f"{old.version + 1}, an empty draft."
+                )
+            set_status(connection, old, "closed", by=by)
+            study = _add_version(connection, definition, old.version + 1, variant, shown, by)
+            return _log_all(connection, study, by, changes)
         if _shown(old.definition) != _shown(definition):
-            if is_frozen(connection, old) or _outdates_runs(connection, old, definition, shown):
-                if not new_version:
-                    raise NewVersionError(
-                        f"This changes the stimuli or the protocol, which version {old.version}'s participants or "
-                        f"networks have already met. Saving it closes version {old.version}, which keeps its data, "
-                        f"and makes version {old.version + 1}, an empty draft."
-                    )
-                set_status(connection, old, "closed", by=by)
-                study = _add_version(connection, definition, old.version + 1, variant, shown, by)
-                return _log_all(connection, study, by, changes)
             # Rehearsals of the old protocol cannot be resumed or analysed under the new one.
             outdated = start_removing(connection, observers.c.study_id == old.id, observers.c.source.in_(REHEARSALS))
             connection.execute(stimuli.delete().where(stimuli.c.study_id == old.id))
@@ -127,6 +127,26 @@ def former_secrets(connection: sa.Connection, study: Study) -> set[str]:
 
 def log_change(connection: sa.Connection, study_id: int, by: str, change: str) -> None:
     connection.execute(study_changes.insert().values(study_id=study_id, by=by, change=change))
+
+
+def _needs_new_version(connection: sa.Connection, old: Study, new: Definition, shown: list[Stimulus]) -> str | None:
+    """Give the reason, if the change cannot be made under the data that this version has."""
+    if _shown(old.definition) != _shown(new) and (
+        is_frozen(connection, old) or _outdates_runs(connection, old, new, shown)
+    ):
+        return (
+            f"This changes the stimuli or the protocol, which version {old.version}'s participants or networks have "
+            "already met."
+        )
+    enrolled = sa.exists().where(observers.c.study_id == old.id, observers.c.source == "collected")
+    if _lowers_bonus(old.definition.payment, new.payment) and connection.scalar(sa.select(enrolled)):
+        return f"This lowers the bonus that version {old.version}'s participants were promised."
+    return None
+
+
+def _lowers_bonus(old: Payment, new: Payment) -> bool:
+    is_harder = new.bonus_starts_at > old.bonus_starts_at or new.bonus_full_at > old.bonus_full_at
+    return old.max_bonus_pence > 0 and (new.max_bonus_pence < old.max_bonus_pence or is_harder)
 
 
 def _shown(definition: Definition) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from app.studies.changes import save_study, set_status
 from app.studies.definition import from_fields, to_toml
 from app.studies.study import find_study
 from app.uploads import image_sets
+from tests.participants.play import play_over_http
 from tests.support import merged
 from tests.uploads.samples import folders, post, post_images, zipped
 
@@ -87,3 +88,14 @@ def test_the_log_has_the_passage_that_changed_in_a_long_text(dashboard, database
     save_study(database, changed(study, text={"instructions": start + "Take your time. Thank you."}), by="test")
     page = dashboard.get("/studies/polygons").text.replace("&#39;", "'")
     assert "text.instructions: 'Answer quickly. ' → 'Take your time. '" in page
+
+
+@pytest.mark.parametrize("lower", [{"max_bonus_pence": 100}, {"bonus_starts_at": 0.5}])
+def test_a_bonus_that_was_promised_can_be_raised_but_not_lowered(client, database, add_study, lower):
+    study = add_study(payment={"max_bonus_pence": 200, "bonus_starts_at": 0.25})
+    play_over_http(client, database, study, trials=1)
+    raised = save_study(database, changed(study, payment={"max_bonus_pence": 300}), by="test", new_version=False)
+    with pytest.raises(ConflictError, match="lowers the bonus"):
+        save_study(database, changed(raised, payment=lower), by="test", new_version=False)
+    assert save_study(database, changed(raised, payment=lower), by="test").version == 2
+    assert current(database, "polygons@1").definition.payment.max_bonus_pence == 300

@@ -1,4 +1,4 @@
-"""Record the image's size in screen pixels."""
+"""Mark imports as whole, record when a study opened and its former codes, and relabel forced-choice learners."""
 
 import json
 
