@@ -80,7 +80,7 @@ class Processes:
             "EYETOEYE_DATABASE_URL": settings.sqlalchemy_url,
             # Tests run side by side, and torch's threads crawl when they have to share a core.
             "OMP_NUM_THREADS": "1",
-            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")])),
         }
 
     def run(self, *args, input=""):

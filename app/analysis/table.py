@@ -110,8 +110,9 @@ def _frame(rows: Iterator[_Row], names: list[str], needed_width: int, filename: 
         if count > most_rows:
             raise RefusedError(f"{filename} has more than the limit of {most_rows:,} rows of {width} columns.")
         cells = [row if len(row) == width else _fit(row, width, needed_width, line, filename) for line, row in chunk]
+        # macOS spells an accent otherwise than a keyboard does, which would make one label two.
         columns = (
-            pl.Series(name, column, pl.String).str.strip_chars().replace("", None)
+            pl.Series(name, column, pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
             for name, column in zip(names, zip(*cells, strict=True), strict=True)
         )
         chunks.append(pl.DataFrame([*columns, pl.Series(LINE, [line for line, _ in chunk], pl.Int64)]))

@@ -109,3 +109,8 @@ def test_empty_cells_and_lines_count_towards_the_limits(monkeypatch, rows, cause
     monkeypatch.setattr(table, "MAX_LINES", 1000)
     with pytest.raises(RefusedError, match=cause):
         table.read_table(f"participant,category\n{rows}".encode(), "a.csv", ["participant"])
+
+
+def test_an_accent_is_one_label_however_it_was_typed():
+    rows = "participant,condition\np1,flou\u00e9\np1,floue\u0301\n"
+    assert table.read_table(rows.encode(), "a.csv")["condition"].to_list() == ["flou\u00e9"] * 2
