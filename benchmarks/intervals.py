@@ -26,11 +26,20 @@ from app.analysis.trials import Group
 STUDIES = 10_000
 LOWEST, HIGHEST = 0.935, 0.975
 SEEDS = 3
-SKILL_SD = 0.3
-"""In probits. At a mean of 70%, two thirds of observers are between 60 and 80%."""
-LOADINGS = (0.3, 0.8)
-"""These give people a kappa of about 0.2 with each other."""
 _BATCH_STUDIES = 500
+
+
+class Population(NamedTuple):
+    name: str
+    skill_sd: float
+    """In probits. With 0.3 and a mean of 70%, two thirds of observers are between 60 and 80%."""
+    loadings: tuple[float, float]
+
+
+# Among people, these give kappas of about 0.2, 0.5 and 0.
+TYPICAL = Population("typical", 0.3, (0.3, 0.8))
+ALIKE = Population("alike", 0.1, (0.8, 0.95))
+DIVERSE = Population("diverse", 0.6, (0, 0.4))
 
 
 class Design(NamedTuple):
@@ -39,26 +48,28 @@ class Design(NamedTuple):
     conditions: int
     images: int
     """In each condition."""
+    population: Population = TYPICAL
 
     @property
     def is_near_ceiling(self) -> bool:
         return self.accuracy > 0.9
 
     def __str__(self) -> str:
-        return f"{self.people} people, {self.accuracy:.0%}, {self.conditions} × {self.images}"
+        return f"{self.people} {self.population.name} people, {self.accuracy:.0%}, {self.conditions} × {self.images}"
 
 
 DESIGNS = [
     Design(people, accuracy, *size)
     for accuracy, size, people in product((0.65, 0.8, 0.95), ((5, 20), (2, 100)), (3, 12))
 ]
+DESIGNS += [Design(people, 0.8, 5, 20, population) for population, people in product((ALIKE, DIVERSE), (3, 12))]
 
 Covered = Iterator[tuple[str, Flags | bool]]
 
 
-def _skills(rng: np.random.Generator, accuracy: Floats | float, apart: Floats) -> Floats:
+def _skills(population: Population, accuracy: Floats | float, apart: Floats) -> Floats:
     """Spread skills by `apart`, a standard normal, so that the mean accuracy of all observers is `accuracy`."""
-    skills: Floats = ndtri(accuracy) * np.hypot(1, SKILL_SD) + SKILL_SD * apart
+    skills: Floats = ndtri(accuracy) * np.hypot(1, population.skill_sd) + population.skill_sd * apart
     return skills
 
 
@@ -83,7 +94,7 @@ def accuracies(design: Design, studies: int, rng: np.random.Generator) -> Covere
         for who, group in groups.items():
             true[who], size = baseline - np.array(below_baseline[who]), len(group.members)
             apart = 0.8 * rng.normal(size=(size, 1)) + 0.6 * rng.normal(size=(size, 3))
-            chances = ndtr(_skills(rng, true[who], apart)) if size > 1 else true[who][None]
+            chances = ndtr(_skills(design.population, true[who], apart)) if size > 1 else true[who][None]
             for member, hits in zip(group.members, rng.binomial(design.images, chances).tolist(), strict=True):
                 counts |= {(member, str(condition)): (hits[condition], design.images) for condition in range(3)}
         for name, weights in sums.items():
@@ -98,7 +109,8 @@ def accuracies(design: Design, studies: int, rng: np.random.Generator) -> Covere
 
 def _true_kappas(skills: Floats, loadings: Floats) -> Floats:
     """Give the kappa of every pair of observers over all the images that there could be."""
-    difficulty, weight = np.polynomial.hermite_e.hermegauss(40)
+    difficulty = np.linspace(-5, 5, 101)
+    weight = np.exp(-(difficulty**2) / 2)
     chance = ndtr((skills[..., None] - loadings[..., None] * difficulty) / np.sqrt(1 - loadings[..., None] ** 2))
     both = (chance * weight / weight.sum()) @ chance.mT
     one, other = ndtr(skills)[..., :, None], ndtr(skills)[..., None, :]
@@ -111,16 +123,19 @@ def error_consistencies(design: Design, studies: int, rng: np.random.Generator) 
     # The population's kappa, from observers spread evenly over both distributions.
     even = (np.arange(30) + 0.5) / 30
     all_skills, all_loadings = np.meshgrid(
-        _skills(rng, design.accuracy, ndtri(even)), np.interp(even, (0, 1), LOADINGS)
+        _skills(design.population, design.accuracy, ndtri(even)), np.interp(even, (0, 1), design.population.loadings)
     )
-    population = np.nanmean(_true_kappas(all_skills.ravel(), all_loadings.ravel()))
+    population_kappa = np.nanmean(_true_kappas(all_skills.ravel(), all_loadings.ravel()))
     for start in range(0, studies, _BATCH_STUDIES):
-        yield from _kappa_batch(design, min(_BATCH_STUDIES, studies - start), float(population), rng)
+        yield from _kappa_batch(design, min(_BATCH_STUDIES, studies - start), float(population_kappa), rng)
 
 
-def _kappa_batch(design: Design, studies: int, population: float, rng: np.random.Generator) -> Covered:
+def _kappa_batch(design: Design, studies: int, population_kappa: float, rng: np.random.Generator) -> Covered:
     shape = (studies, design.people + SEEDS + 1)
-    skills, loadings = _skills(rng, design.accuracy, rng.normal(size=shape)), rng.uniform(*LOADINGS, shape)
+    skills, loadings = (
+        _skills(design.population, design.accuracy, rng.normal(size=shape)),
+        rng.uniform(*design.population.loadings, shape),
+    )
     kappas = _true_kappas(skills, loadings)
     conditions = []
     for _ in range(design.conditions):
@@ -153,7 +168,7 @@ def _kappa_batch(design: Design, studies: int, population: float, rng: np.random
             yield f"Kappa in one condition: {who}", covers(mean.uncertainty.limits(), truths[who], mean)
         if who in ("seeds with people", "people with each other"):
             limits = overall.uncertainty.generalised_limits(comparison.spreads)
-            yield f"Generalised kappa: {who}", covers(limits, population, overall)
+            yield f"Generalised kappa: {who}", covers(limits, population_kappa, overall)
         elif who == "one run with people":
             # The run stays the same, and meets everyone: here, the people of all the studies of this batch.
             limits = overall.uncertainty.generalised_limits(comparison.spreads)

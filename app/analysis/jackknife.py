@@ -16,6 +16,8 @@ _UNSEEN_IMAGES = 0.3
 _MOST_PAIRS_FOR_UNSEEN = 64
 # Where observers' kappas vary little more than their trials explain, taking all of that noise away leaves too little.
 _NOISE_TAKEN_AWAY = 0.6
+# Even where nothing is left, a few observers may agree by luck, so this share of their variance stays in doubt.
+_ALWAYS_IN_DOUBT = 0.3
 
 
 class Effects(NamedTuple):
@@ -80,16 +82,16 @@ class Uncertainty(NamedTuple):
         return np.maximum(low, -bound), np.minimum(high, bound)
 
     def generalised_limits(self, spreads: Sequence[ObserverSpread]) -> tuple[Floats, Floats]:
-        """Give limits that allow for other observers too, with Satterthwaite's degrees of freedom."""
+        """Give limits that allow for other observers too, with degrees of freedom as in `intervals.weighted_sum`."""
         from scipy.special import stdtrit
 
-        variance, doubt = self.variance, np.zeros_like(self.variance)
+        variance, shares, doubt = self.variance, Z_95 * self.variance, np.zeros_like(self.variance)
         for spread in spreads:
             added = np.maximum(spread.variance - _NOISE_TAKEN_AWAY * spread.noise, 0)
-            variance = variance + added
-            # Even where nothing is added, a few observers may agree by luck, so half their variance stays in doubt.
-            doubt = doubt + ratio(added**2 + (spread.variance / 2) ** 2, spread.freedom)
+            t = stdtrit(np.maximum(spread.freedom, 1), 0.975)
+            variance, shares = variance + added, shares + t * added
+            doubt = doubt + ratio(t**2 * (added**2 + (_ALWAYS_IN_DOUBT * spread.variance) ** 2), spread.freedom)
         with np.errstate(divide="ignore", invalid="ignore"):
-            freedom = np.maximum(variance**2 / doubt, 1)
+            freedom = np.maximum(shares**2 / doubt, 1)
         wider = self._replace(variance=variance, third_moment=self.third_moment * ratio(variance, self.variance))
         return wider.limits(stdtrit(freedom, 0.975))
