@@ -8,8 +8,10 @@ from fastapi import Query
 from pydantic import BaseModel, Field
 
 from app.database.connection import Database
+from app.database.observers import IS_WHOLE, wait_until_stored
 from app.database.schema import MAX_ID
 from app.database.settled import last_settled_id
+from app.database.tables import observers
 
 Item = TypeVar("Item")
 
@@ -32,8 +34,17 @@ def after_cursor(database: Database, table: sa.Table, cursor: int) -> sa.ColumnE
     return (table.c.id > cursor) & (table.c.id <= last_settled_id(database, table))
 
 
-def fetch_page(database: Database, table: sa.Table, query: sa.Select[Any], cursor: int, limit: int) -> dict[str, Any]:
-    query = query.where(after_cursor(database, table, cursor)).order_by(None).order_by(table.c.id)
+def whole_after_cursor(
+    database: Database, table: sa.Table, cursor: int, study_id: int | None
+) -> sa.ColumnElement[bool]:
+    """Do the same for observers or trials. An import has its ids before it counts, so this waits for one under way."""
+    settled = after_cursor(database, table, cursor)
+    wait_until_stored(database, sa.true() if study_id is None else observers.c.study_id == study_id)
+    return settled & IS_WHOLE
+
+
+def fetch_page(database: Database, query: sa.Select[Any], limit: int) -> dict[str, Any]:
+    query = query.order_by(None).order_by(query.selected_columns.id)
     with database.read() as connection:
         result = connection.execute(query.limit(limit + 1))
         names = [str(name) for name in result.keys()]  # noqa: SIM118 (not a dict)

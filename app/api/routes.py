@@ -4,18 +4,18 @@ from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from app.accounts.tokens import Account
 from app.analysis.estimate import Estimate
 from app.api import schemas
-from app.api.paging import Cursor, Limit, Page, after_cursor, fetch_page, page_of
+from app.api.paging import Cursor, Limit, Page, after_cursor, fetch_page, page_of, whole_after_cursor
+from app.database.connection import Database
 from app.database.tables import observers, trials
 from app.database.trials import FIELDS, select_trials
 from app.errors import NotFoundError
 from app.exports.formats import csv_chunks
-from app.exports.privacy import definition_without_codes
+from app.exports.privacy import study_without_codes
 from app.results.service import study_estimates
 from app.runs.plan import NetworkPlan
 from app.runs.queue import cancel_run, queue_new_runs
@@ -26,6 +26,7 @@ from app.studies.study import Study, find_study, select_studies, study_by_id
 from app.studies.tables import studies
 from app.web.dependencies import Config, CurrentStudy, Db, Login, RowId
 from app.web.pages import attachment
+from app.web.streams import Stream
 from ml.errors import RefusedError
 
 
@@ -86,9 +87,9 @@ async def _observer_filters(
 ObserverFilters = Annotated[Where, Depends(_observer_filters)]
 
 
-def _study_record(study: Study, account: Account) -> dict[str, Any]:
-    record = {field: getattr(study, field) for field in schemas.Study.model_fields}
-    return record | {"definition": definition_without_codes(study.definition)} if account.read_only else record
+def _study_record(database: Database, study: Study, account: Account) -> dict[str, Any]:
+    shown = study_without_codes(database, study) if account.read_only else study
+    return {field: getattr(shown, field) for field in schemas.Study.model_fields}
 
 
 @router.get("/studies", response_model=Page[schemas.Study], tags=["Studies"])
@@ -97,18 +98,18 @@ def list_studies(database: Db, account: Login, cursor: Cursor = 0, limit: Limit 
     wanted = after_cursor(database, studies, cursor)
     with database.read() as connection:
         found = select_studies(connection, wanted, limit=limit + 1)
-    return page_of([_study_record(study, account) for study in found], limit)
+    return page_of([_study_record(database, study, account) for study in found], limit)
 
 
 @router.post("/studies", response_model=schemas.Study, status_code=201, tags=["Studies"])
 def add_study(database: Db, account: Login, definition: Definition) -> Any:
     """Add a study as a draft. The body is a study file, as JSON."""
-    return _study_record(save_study(database, definition, by=account.name, replace=False), account)
+    return _study_record(database, save_study(database, definition, by=account.name, replace=False), account)
 
 
 @router.get("/studies/{ref}", response_model=schemas.Study, tags=["Studies"])
-def get_study(study: CurrentStudy, account: Login) -> Any:
-    return _study_record(study, account)
+def get_study(database: Db, study: CurrentStudy, account: Login) -> Any:
+    return _study_record(database, study, account)
 
 
 @router.patch("/studies/{ref}", response_model=schemas.Study, tags=["Studies"])
@@ -116,7 +117,7 @@ def change_status(database: Db, account: Login, study: CurrentStudy, change: sch
     """Open or close a study."""
     with database.write() as connection:
         set_status(connection, study, change.status, by=account.name)
-        return _study_record(study_by_id(connection, study.id), account)
+        return _study_record(database, study_by_id(connection, study.id), account)
 
 
 @router.get("/observers", response_model=Page[schemas.Observer], tags=["Observers"])
@@ -125,7 +126,7 @@ def list_observers(
 ) -> Any:
     """Participants, trained networks, and simulated and imported observers."""
     query = _OBSERVERS.where(*where, *_equal((observers.c.study_id, study_id)))
-    return fetch_page(database, observers, query, cursor, limit)
+    return fetch_page(database, query.where(whole_after_cursor(database, observers, cursor, study_id)), limit)
 
 
 @router.get(
@@ -149,11 +150,11 @@ def list_trials(
     """In the order in which they were stored."""
     named = {"study_id": study_id, "phase": phase, "test_set": test_set, "condition": condition, "category": category}
     query = select_trials(*where, *_equal(*((trials.c[name], value) for name, value in named.items())))
+    query = query.where(whole_after_cursor(database, trials, cursor, study_id))
     if format == "csv":
-        chunks = csv_chunks(database, query.where(after_cursor(database, trials, cursor)))
-        return StreamingResponse(chunks, media_type="text/csv", headers=attachment("trials.csv"))
+        return Stream(csv_chunks(database, query), "text/csv", attachment("trials.csv"))
     # The rows are the schema's own columns, so validating them again would only cost time.
-    return Response(to_json(fetch_page(database, trials, query, cursor, limit)), media_type="application/json")
+    return Response(to_json(fetch_page(database, query, limit)), media_type="application/json")
 
 
 @router.get("/runs", response_model=Page[schemas.Run], tags=["Runs"])
@@ -161,7 +162,7 @@ def list_runs(
     database: Db, study_id: StudyId, status: schemas.RunStatus | None = None, cursor: Cursor = 0, limit: Limit = 100
 ) -> Any:
     query = _RUNS.where(*_equal((runs.c.study_id, study_id), (runs.c.status, status)))
-    return fetch_page(database, runs, query, cursor, limit)
+    return fetch_page(database, query.where(after_cursor(database, runs, cursor)), limit)
 
 
 @router.post("/runs", response_model=list[schemas.Run], status_code=201, tags=["Runs"])

@@ -4,18 +4,24 @@ Meanwhile an observer has only some of its trials, so its `exclusion` is one tha
 holds if the process is killed halfway.
 """
 
+import time
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
 from app.database.bulk import write_in_slices
 from app.database.connection import Database
+from app.database.schema import now
 from app.database.tables import observers, trials
 from app.processes.progress import Report, unreported
 
 STORING = "storing"
 REMOVING = "removing"
+# Longer than a writer waits for its turn.
+CUT_SHORT_AFTER = timedelta(seconds=35)
+LOOK_EVERY_S = 0.2
 IS_WHOLE = sa.func.coalesce(observers.c.exclusion, "").not_in([STORING, REMOVING])
 
 
@@ -68,3 +74,19 @@ def remove_observers(database: Database, observer_ids: Sequence[int], report: Re
 
     delete_from(trials, trial_ids())
     delete_from(observers, observer_ids)
+
+
+def wait_until_stored(database: Database, *where: sa.ColumnElement[bool]) -> None:
+    """Wait for the observers that are being stored at this moment, unless their storing has been cut short."""
+    own = sa.select(trials.c.stored_at).where(trials.c.observer_id == observers.c.id)
+    last_trial_at = own.order_by(trials.c.position.desc()).limit(1).scalar_subquery()
+    storing = (observers.c.exclusion == STORING, *where)
+    with database.read() as connection:
+        last_id = connection.scalar(sa.select(sa.func.max(observers.c.id)).where(*storing))
+    while last_id:
+        last_write = sa.select(sa.func.max(sa.func.coalesce(last_trial_at, observers.c.created_at)))
+        with database.read() as connection:
+            written_at = connection.scalar(last_write.where(observers.c.id <= last_id, *storing))
+        if written_at is None or now() - written_at > CUT_SHORT_AFTER:
+            return
+        time.sleep(LOOK_EVERY_S)

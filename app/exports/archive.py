@@ -40,7 +40,7 @@ def write_archive(database: Database, study: Study, path: Path, report: Report) 
 
 def _members(database: Database, connection: sa.Connection, study: Study, report: Report) -> Iterator[Member]:
     read, records = texts.read_by_participants(connection, study), _run_records(connection, study)
-    public = texts.without_unread_texts(public_definition(study.definition), study, read)
+    public = texts.without_unread_texts(public_definition(connection, study), study, read)
     # Psych-DS allows only letters and digits in a keyword's value.
     data_file = f"data/study-{study.name.replace('-', '')}_data.csv"
     sources = set(connection.scalars(sa.select(observers.c.source).where(observers.c.study_id == study.id).distinct()))

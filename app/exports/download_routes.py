@@ -1,67 +1,52 @@
-"""Downloading a study in one of its formats."""
+"""Downloading a study in one of its formats. The file is made whole before any of it is sent."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
 
 from app.errors import NotFoundError
 from app.exports.downloads import FORMATS, write_export
-from app.exports.formats import csv_chunks, exported_trials
-from app.processes.progress import Report, unreported
+from app.processes.progress import unreported
 from app.processes.scratch import scratch_folder
 from app.web.dependencies import CurrentStudy, Db
 from app.web.pages import attachment
-from app.web.progress import json_line, progress_response, wants_progress
+from app.web.progress import json_line, progress_lines, progress_response, wants_progress
+from app.web.streams import Pieces, Stream
 
 router = APIRouter()
 
 PIECE_BYTES = 1 << 20
 
 
-class Prepared:
-    """A whole file that waits to be sent once. It is deleted then, or with this object if nobody asks for it."""
-
-    def __init__(self) -> None:
-        self._cleanup = ExitStack()
-        self.path: Path = self._cleanup.enter_context(scratch_folder()) / "export"
-
-    def pieces(self) -> Iterator[bytes]:
-        with self._cleanup, self.path.open("rb") as file:
-            while piece := file.read(PIECE_BYTES):
-                yield piece
-
-    def discard(self) -> None:
-        self._cleanup.close()
-
-
 @router.get("/studies/{ref}/data/{format_name}")
 def download(request: Request, study: CurrentStudy, database: Db, format_name: str) -> Response:
     if not (wanted := FORMATS.get(format_name)):
         raise NotFoundError(f"There is no format called {format_name!r}. There are: {', '.join(FORMATS)}.")
-    headers = attachment(wanted.file_name(study))
-    if format_name == "csv":
-        # Its first rows can leave at once, and it is never held whole.
-        chunks = csv_chunks(database, exported_trials(study))
-        return StreamingResponse(chunks, media_type=wanted.media_type, headers=headers)
+    write = partial(write_export, database, study, format_name)
 
-    def prepare(report: Report) -> Prepared:
-        file = Prepared()
-        try:
-            write_export(database, study, format_name, file.path, report=report)
-        except BaseException:
-            file.discard()
-            raise
-        return file
+    def progress_then_file() -> Pieces:
+        with scratch_folder() as folder:
+            path = folder / "export"
+            yield from progress_lines(lambda report: write(path, report=report), stop_if_abandoned=True)
+            yield json_line({"bytes": path.stat().st_size})
+            yield from _pieces_of(path)
 
-    def size_then_bytes(file: Prepared) -> Iterator[bytes]:
-        return chain([json_line({"bytes": file.path.stat().st_size})], file.pieces())
+    def file_alone() -> Pieces:
+        with scratch_folder() as folder:
+            write(folder / "export", report=unreported)
+            yield b""
+            yield from _pieces_of(folder / "export")
 
     if wants_progress(request):
-        return progress_response(prepare, size_then_bytes)
-    file = prepare(unreported)
-    headers["Content-Length"] = str(file.path.stat().st_size)
-    return StreamingResponse(file.pieces(), media_type=wanted.media_type, headers=headers)
+        return progress_response(progress_then_file())
+    pieces = file_alone()
+    # Up to its empty first piece now, so that a refusal comes before the answer has begun.
+    next(pieces)
+    return Stream(pieces, wanted.media_type, attachment(wanted.file_name(study)))
+
+
+def _pieces_of(path: Path) -> Pieces:
+    with path.open("rb") as file:
+        while piece := file.read(PIECE_BYTES):
+            yield piece

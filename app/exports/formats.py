@@ -1,6 +1,6 @@
 """Trials as CSV, Parquet and xlsx, a chunk at a time, so that memory does not grow with the study."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ def exported_frames(connection: sa.Connection, study: Study, report: Report) -> 
         done += len(frame)
 
 
-def csv_chunks(database: Database, query: sa.Select[Any]) -> Iterator[bytes]:
+def csv_chunks(database: Database, query: sa.Select[Any]) -> Generator[bytes, None, None]:
     """The rows of a `select_trials` query as UTF-8 CSV."""
     with database.read() as connection:
         yield from as_csv(frame_chunks(connection, query))

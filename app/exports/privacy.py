@@ -1,19 +1,26 @@
 """What must not be published: completion codes, credit tokens, contact details and paths on the lab's machines."""
 
+from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
 
+import sqlalchemy as sa
+
+from app.database.connection import Database
 from app.participants.definition import Exits
+from app.studies.changes import former_secrets
 from app.studies.definition import OWN_IMAGES, Definition, from_fields
 from app.studies.secrets import codes_of, secrets_of
+from app.studies.study import Study
 
 # No longer than a secret, so that no text grows past its limit.
 REMOVED = "[...]"
 
 
-def public_definition(definition: Definition) -> Definition:
+def public_definition(connection: sa.Connection, study: Study) -> Definition:
     """Still a valid study file. The user's own images are the folder beside it, with their split spelled out."""
-    fields = _fields_without(secrets_of(definition), definition)
+    definition = study.definition
+    fields = _fields_without(secrets_of(definition) | former_secrets(connection, study), definition)
     fields["recruitment"] = {"target": definition.recruitment.target}
     fields["networks"] = without_paths(fields["networks"])
     if definition.stimuli.set == OWN_IMAGES:
@@ -21,12 +28,13 @@ def public_definition(definition: Definition) -> Definition:
     return from_fields(fields)
 
 
-def definition_without_codes(definition: Definition) -> Definition:
-    """For a read-only token: all of it but the exits, which are empty."""
-    fields = _fields_without(codes_of(definition), definition)
+def study_without_codes(database: Database, study: Study) -> Study:
+    """For a read-only token: its exits are empty, and no text holds a code that it has or had."""
+    with database.read() as connection:
+        fields = _fields_without(codes_of(study.definition) | former_secrets(connection, study), study.definition)
     # A recruiter other than a plain link would be refused without its exits, so they are emptied afterwards.
-    recruitment = definition.recruitment.model_copy(update={"exits": Exits()})
-    return from_fields(fields).model_copy(update={"recruitment": recruitment})
+    recruitment = study.definition.recruitment.model_copy(update={"exits": Exits()})
+    return replace(study, definition=from_fields(fields).model_copy(update={"recruitment": recruitment}))
 
 
 def without(secrets: set[str], text: str) -> str:

@@ -10,7 +10,7 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import wraps
 from importlib import import_module
 from multiprocessing import Pipe
@@ -88,7 +88,7 @@ class Helper:
             ) from None
         raise WorkFailedError(
             f"This needs more than the {memory_cap_mb:,} MB of memory that one request may take, and was stopped. "
-            "Participants were not affected. Use the command line, or raise EYETOEYE_REQUEST_MEMORY_MB."
+            "Participants were not affected. To allow more, raise EYETOEYE_REQUEST_MEMORY_MB on the server."
         )
 
     def end(self) -> None:
@@ -101,11 +101,13 @@ class Helpers:
     def __init__(self, memory_cap_mb: int) -> None:
         self._memory_cap_mb = memory_cap_mb
         self._turns = threading.Semaphore(MAX_BUSY_HELPERS)
+        # Jobs that report progress are the long ones. They leave a helper for pages.
+        self._long_turns = threading.Semaphore(MAX_BUSY_HELPERS - 1)
         self._idle: list[Helper] = []
         self._idle_lock = threading.Lock()
 
     def do(self, job: Job, report: Report | None) -> Any:
-        with self._turns:
+        with self._long_turns if job.reports else nullcontext(), self._turns:
             helper = self._take()
             try:
                 outcome = helper.do(job, report, self._memory_cap_mb)

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, Response
 
 from app.analysis.agreement import disagreement
 from app.errors import NotFoundError
+from app.exports.privacy import study_without_codes
 from app.participants.monitor import stage_counts
 from app.results.downloads import LIBRARY, ChartKind, ChartWidth, chart_response
 from app.results.figures import figures
@@ -15,7 +16,7 @@ from app.results.finding import finding
 from app.results.results import Results, View
 from app.results.service import chart_results, prompt_results
 from app.studies.stimuli import stored_stimuli
-from app.web.dependencies import CurrentStudy, Db
+from app.web.dependencies import CurrentStudy, Db, Login
 from app.web.pages import render
 
 router = APIRouter()
@@ -24,8 +25,8 @@ GALLERY_IMAGES = 48
 _PATH = "/studies/{ref}/results"
 
 
-def _results(database: Db, study: CurrentStudy, view: Annotated[View, Depends()]) -> Results:
-    return prompt_results(database, study, view)
+def _results(database: Db, account: Login, study: CurrentStudy, view: Annotated[View, Depends()]) -> Results:
+    return prompt_results(database, study_without_codes(database, study) if account.read_only else study, view)
 
 
 Shown = Annotated[Results, Depends(_results)]

@@ -2,16 +2,20 @@
 
 from contextlib import suppress
 
+import sqlalchemy as sa
+
 from app.analysis.trial_files import ColumnMapping, file_columns
 from app.database.connection import Database
 from app.processes.helpers import isolated
 from app.processes.progress import Report
 from app.studies.changes import save_study
-from app.studies.study import Study
+from app.studies.definition import Definition
+from app.studies.study import Study, study_by_id
 from app.studies.tables import studies
 from app.uploads.import_records import imported_hashes
 from app.uploads.imports import File, Upload, import_trials, read_upload, unseen
 from app.uploads.new_studies import study_of_trials
+from app.uploads.tables import imports
 from ml.errors import RefusedError
 
 
@@ -43,15 +47,27 @@ def study_from_files(
     by: str,
     report: Report,
 ) -> tuple[Study, int]:
-    """Give the new study and the number of its observers. If the import fails, there is no study."""
+    """Give the new study and the number of its observers. A try that was killed left its study, which is used again."""
     upload = _read(files, unseen(files, set()), mapping, report)
-    study = save_study(database, study_of_trials(name, title, upload.trials), by=by, replace=False)
+    definition = study_of_trials(name, title, upload.trials)
+    study = _left_unfinished(database, definition, upload) or save_study(database, definition, by=by, replace=False)
     try:
         return study, import_trials(database, study, upload, by=by, report=report)
-    except Exception:
+    except RefusedError:
         with database.write() as connection:
-            connection.execute(studies.delete().where(studies.c.id == study.id))
+            is_empty = ~sa.exists().where(imports.c.study_id == study.id)
+            connection.execute(studies.delete().where(studies.c.id == study.id, is_empty))
         raise
+
+
+def _left_unfinished(database: Database, wanted: Definition, upload: Upload) -> Study | None:
+    with database.read() as connection:
+        for each in connection.execute(imports.select().where(~imports.c.is_whole)).all():
+            study = study_by_id(connection, each.study_id)
+            is_alike = (study.definition.title, study.definition.stimuli) == (wanted.title, wanted.stimuli)
+            if is_alike and each.files.keys() == upload.files.keys():
+                return study
+    return None
 
 
 def _read(files: list[File], new: dict[str, File], mapping: ColumnMapping | None, report: Report) -> Upload:

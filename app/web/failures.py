@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app.web.pages import redirect, render
 from ml.errors import RefusedError
@@ -49,3 +50,13 @@ def handle_failures(app: FastAPI) -> None:
     async def unavailable(request: Request, error: Exception) -> Response:
         log.error("The database failed: %s", error)
         return failure_response(request, 503, "The database is not available. Nothing was changed; try again shortly.")
+
+    @app.exception_handler(OSError)
+    async def machine(request: Request, error: OSError) -> Response:
+        log.error("A request failed", exc_info=error)
+        return failure_response(request, 500, f"The server could not finish this: {error.strerror or error}.")
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(request: Request, error: ClientDisconnect) -> Response:
+        """A cancelled upload is no fault, and nobody is there to read this."""
+        return Response(status_code=400)

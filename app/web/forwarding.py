@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import aiohttp
 from starlette.requests import Request
@@ -71,7 +71,7 @@ async def _exchange(port: int, request: Request, body: AsyncIterator[bytes] | No
             await failure_response(request, 502, message)(scope, request.receive, send)
             return
         # An answer that breaks off is left unfinished, so that half a download cannot pass for a whole one.
-        with suppress(aiohttp.ClientError):
+        with closing(answer), suppress(aiohttp.ClientError):
             returned = _without(((name.lower(), value) for name, value in answer.raw_headers), _DATE)
             await send({"type": "http.response.start", "status": answer.status, "headers": returned})
             async for piece in answer.content.iter_any():

@@ -2,16 +2,17 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import sqlalchemy as sa
 from fastapi import Request, Response
-from fastapi.responses import StreamingResponse
 
 from app.processes.progress import Report, unreported
 from app.web.pages import redirect
+from app.web.streams import Pieces, Stream
 from ml.errors import RefusedError
 
 log = logging.getLogger("eyetoeye")
@@ -34,34 +35,62 @@ def with_progress(request: Request, work: Callable[[Report], str]) -> Response:
     """
     if not wants_progress(request):
         return redirect(work(unreported))
-    return progress_response(work, lambda path: [json_line({"go": path})])
+
+    def lines() -> Pieces:
+        path = yield from progress_lines(work)
+        yield json_line({"go": path})
+
+    return progress_response(lines())
 
 
-def progress_response(work: Callable[[Report], Result], ending: Callable[[Result], Iterable[bytes]]) -> Response:
-    """Send lines of JSON that say how far the work is, and then either its `ending` or what was wrong."""
-    latest: dict[str, object] = {"stage": "Starting"}
+def progress_response(lines: Pieces) -> Response:
+    """If the work fails, the last line says why."""
 
-    def report(stage: str, done: int, total: int) -> None:
-        latest.update(stage=stage, done=done, total=total)
-
-    def lines() -> Iterator[bytes]:
-        pool = ThreadPoolExecutor(1)
-        job = pool.submit(work, report)
-        pool.shutdown(wait=False)
-        while not wait([job], PROGRESS_EVERY_S).done:
-            yield json_line(dict(latest))
+    def explained() -> Pieces:
         try:
-            result = job.result()
+            yield from lines
         except RefusedError as error:
             yield json_line({"detail": str(error), "html": getattr(error, "html", None)})
-        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
-            log.error("The database failed: %s", error)
-            yield json_line({"detail": "The database is not available, so this did not finish. Try again shortly."})
-        else:
-            yield from ending(result)
+        except Exception as error:
+            log.error("Long work failed", exc_info=error)
+            yield json_line({"detail": _reason(error)})
 
     # The header stops nginx from holding the lines back.
-    return StreamingResponse(lines(), media_type=PROGRESS_TYPE, headers={"X-Accel-Buffering": "no"})
+    return Stream(explained(), PROGRESS_TYPE, {"X-Accel-Buffering": "no"})
+
+
+def progress_lines(
+    work: Callable[[Report], Result], *, stop_if_abandoned: bool = False
+) -> Generator[bytes, None, Result]:
+    """Yield lines of JSON that say how far the work is, and return its result.
+
+    An upload goes on to its end when the page is closed. A download should `stop_if_abandoned`.
+    """
+    latest: dict[str, object] = {"stage": "Starting"}
+    unwatched = threading.Event()
+
+    def report(stage: str, done: int, total: int) -> None:
+        if stop_if_abandoned and unwatched.is_set():
+            raise CancelledError
+        latest.update(stage=stage, done=done, total=total)
+
+    pool = ThreadPoolExecutor(1)
+    job = pool.submit(work, report)
+    pool.shutdown(wait=False)
+    try:
+        while not wait([job], PROGRESS_EVERY_S).done:
+            yield json_line(dict(latest))
+    finally:
+        unwatched.set()
+    return job.result()
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
+        return "The database is not available, so this did not finish. Try again shortly."
+    if isinstance(error, OSError):
+        return f"The server could not finish this: {error.strerror or error}."
+    return "The server could not finish this. Its log has the reason."
 
 
 def json_line(fields: dict[str, object]) -> bytes:

@@ -14,7 +14,7 @@ CODE, PROLIFIC_ID, IMPORTED_ID = "C0DE1234", "5f3a9c0b7d2e4f6a8b1c3d5e", "6a1b2c
 
 def test_a_read_only_token_finds_no_recruiters_id_or_code(web_app, client, dashboard, database, add_study):
     recruitment = {"platform": "prolific", "exits": {"finished": CODE}}
-    study = add_study(recruitment=recruitment, text={"debrief": f"Your code is {CODE}."})
+    study = add_study(recruitment=recruitment, description=f"Pays by {CODE}", text={"debrief": f"Your code is {CODE}."})
     play_over_http(client, database, study, query=f"PROLIFIC_PID={PROLIFIC_ID}")
     rows = f"participant,condition,category,response\n{IMPORTED_ID},base,1,1\n"
     assert "go" in post_trials(dashboard, "/studies/polygons/imports", {f"{IMPORTED_ID}.csv": rows})

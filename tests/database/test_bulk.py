@@ -71,6 +71,7 @@ def test_no_transaction_of_an_import_or_its_removal_grows_with_it(dashboard, dat
 
 def follow(client, cursor):
     page = client.get("/api/v1/trials", params={"cursor": cursor, "limit": 500}).json()
+    assert not any(trial["excluded"] for trial in page["items"] if trial["source"] == "imported")
     return [trial["id"] for trial in page["items"]]
 
 

@@ -1,4 +1,6 @@
+import errno
 import io
+import json
 import zipfile
 
 import fastexcel
@@ -132,3 +134,13 @@ def test_model_vs_humans_loader_gets_our_accuracy_whatever_the_labels(dashboard,
     theirs = pd.read_csv(io.BytesIO(files[0][0]))
     assert (theirs["object_response"] == theirs["category"]).tolist() == [True, False]
     assert read_trial_files(files).trials.select("category", "correct").rows() == [(first, True), (second, False)]
+
+
+def test_a_full_disk_is_named_as_the_cause(dashboard, filled, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(formats, "as_csv", full)
+    for accept in ("*/*", "application/x-ndjson"):
+        answer = dashboard.get("/studies/polygons/data/csv", headers={"Accept": accept})
+        assert "No space left on device" in json.loads(answer.text.splitlines()[-1])["detail"]

@@ -10,9 +10,11 @@ import httpx2
 import psutil
 import pytest
 
+from app.database.sqlite import empty_log
+from app.database.tables import trials
 from app.web.dependencies import LOGIN_COOKIE
 from tests.participants.play import play_over_http
-from tests.results.sample import fill
+from tests.results.sample import PERSON, add_observer, fill
 from tests.support import Server, wait_for
 from tests.uploads.samples import folders, post_images, post_trials
 
@@ -106,3 +108,27 @@ def test_health_fails_while_nothing_can_be_written(server, remote, settings, dat
     wait_for(lambda: remote.get("/healthz").status_code == 503, timeout_s=20)
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     wait_for(lambda: remote.get("/healthz").status_code == 200)
+
+
+@ON_LINUX
+def test_an_abandoned_download_leaves_no_file_and_no_open_read(processes, settings, database, study, login_secret):
+    observer_id = add_observer(database, study, "p001", PERSON)
+    row = {"study_id": study.id, "observer_id": observer_id, "phase": "test", "correct": True, "stimulus": "x" * 500}
+    row |= {"category": "1", "condition": "base", "expected": "1"}
+    with database.write() as connection:
+        connection.execute(trials.insert(), [row | {"position": position} for position in range(100, 60_000)])
+    (scratch := processes.folder / "scratch").mkdir()
+    processes.env |= {"TMPDIR": str(scratch)}
+    with httpx2.Client(base_url=Server(processes).url, cookies={LOGIN_COOKIE: login_secret}, timeout=120) as client:
+        for path, accept in [
+            ("/studies/polygons/data/csv", "*/*"),
+            ("/studies/polygons/data/xlsx", "application/x-ndjson"),
+            ("/api/v1/trials?format=csv", "*/*"),
+        ]:
+            with client.stream("GET", path, headers={"Accept": accept, "Accept-Encoding": "identity"}) as response:
+                next(response.iter_raw())
+                if "api" in path:
+                    add_observer(database, study, "p002", PERSON)
+            wait_for(lambda: not list(scratch.glob("eyetoeye-*")), timeout_s=30)
+    if not settings.database_url:
+        wait_for(lambda: empty_log(database.writer), timeout_s=30)

@@ -1,5 +1,7 @@
 """Imports that are cut short, refused, or of people who should stay deleted."""
 
+from datetime import timedelta
+
 import pytest
 import sqlalchemy as sa
 
@@ -8,6 +10,7 @@ from app.participants.tables import participants
 from app.results.service import study_estimates
 from app.studies.study import latest_studies
 from app.uploads.imports import File, import_trials, read_upload, unseen
+from app.uploads.trial_uploads import study_from_files
 from tests.exports.test_formats import unzipped
 from tests.participants.play import play_over_http
 from tests.results.sample import PERSON, add_observer
@@ -17,7 +20,9 @@ IMPORT = "/studies/polygons/imports"
 
 
 def seeds(count):
-    rows = (f"seed{n},network,net0,base,1,1,image{trial}\n" for n in range(count) for trial in range(5))
+    rows = (
+        f"seed{n},network,net0,base,{1 + trial % 2 * 2},1,image{trial}\n" for n in range(count) for trial in range(5)
+    )
     return "participant,kind,group,condition,category,response,stimulus\n" + "".join(rows)
 
 
@@ -31,16 +36,21 @@ class Killed(BaseException):
     """Nothing catches it, so it leaves the database as `kill -9` would."""
 
 
-@pytest.mark.parametrize("again", [seeds(30), seeds(30).replace(",", ";")], ids=["same file", "saved again"])
-def test_a_killed_import_counts_for_nothing_and_a_repeat_gives_one_network(dashboard, database, study, again):
-    def die_halfway(stage, done, total):
-        if stage.startswith("Storing") and done > total / 3:
-            raise Killed
+def die_halfway(stage, done, total):
+    if stage.startswith("Storing") and done > total / 3:
+        raise Killed
 
+
+@pytest.mark.parametrize("again", [seeds(30), seeds(30).replace(",", ";")], ids=["same file", "saved again"])
+def test_a_killed_import_counts_for_nothing_and_a_repeat_gives_one_network(
+    dashboard, database, study, again, monkeypatch
+):
     upload = read_upload(unseen([File(seeds(30).encode(), "a.csv")], set()), None, lambda *_: None)
     with pytest.raises(Killed):
         import_trials(database, study, upload, by="test", report=die_halfway)
     assert study_estimates(database, study, with_excluded=True) == []
+    monkeypatch.setattr("app.database.observers.CUT_SHORT_AFTER", timedelta(seconds=0.3))
+    assert [dashboard.get(f"/api/v1/{name}").json()["items"] for name in ("trials", "observers")] == [[], []]
     assert len(dashboard.get("/studies/polygons/data/csv").text.splitlines()) == 1
     assert "unfinished, and not counted" in dashboard.get("/studies/polygons/data").text
 
@@ -48,6 +58,14 @@ def test_a_killed_import_counts_for_nothing_and_a_repeat_gives_one_network(dashb
     assert listed(database, "group", study) == ["net0 (imported)"] * 30
     assert listed(database, "exclusion", study) == [None] * 30
     assert "unfinished" not in dashboard.get("/studies/polygons/data").text
+
+
+def test_a_repeat_uses_the_study_that_a_killed_try_left(dashboard, database):
+    files = [File(seeds(30).encode(), "a.csv")]
+    with pytest.raises(Killed):
+        study_from_files(database, "seeds", "Seeds", files, None, by="test", report=die_halfway)
+    answer = post_trials(dashboard, "/studies/new/trials", {"a.csv": seeds(30)}, title="Seeds")
+    assert answer["go"] == "/studies/seeds/data?imported=30"
 
 
 def test_further_seeds_join_their_network(dashboard, database, study):
