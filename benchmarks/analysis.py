@@ -1,4 +1,4 @@
-"""How long the analysis takes, with every interval, on simulated observers."""
+"""How much CPU time the analysis takes, with every interval, on simulated observers."""
 
 import json
 import time
@@ -34,9 +34,9 @@ def simulated_file(observers: int, images: int, conditions: int, answered: float
 def median_s(work: Callable[[], object]) -> float:
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return round(sorted(times)[1], 3)
 
 

@@ -104,10 +104,6 @@ def _t_95(freedom: float) -> float:
     return float(stdtrit(freedom, 0.975))
 
 
-def mean(values: NDArray[np.float64], over: str) -> Interval:
-    return student(float(values.mean()), float(values.std(ddof=1)), len(values), over)
-
-
 def student(centre: float, sd: float, n: int, over: str) -> Interval:
     """Give Student's interval for the mean of two values or more. For shares of trials, use `over_observers`."""
     half = _t_95(n - 1) * sd / sqrt(n)

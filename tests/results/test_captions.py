@@ -2,7 +2,10 @@
 
 import html
 
+import pytest
+
 from app.database.tables import trials
+from app.exports.methods import methods
 from app.results.figures import figures
 from app.results.finding import finding
 from app.results.plan import PUBLISHED
@@ -91,3 +94,27 @@ def test_the_reason_for_an_exclusion_leaves_without_the_researchers_words(databa
     add_observer(database, study, "p2", None, [0.2], exclusion="criterion")
     rows = dashboard.get("/api/v1/trials", params={"study": study.name}).json()["items"]
     assert {(row["observer"], row.get("exclusion")) for row in rows} == {("p1", "by hand"), ("p2", "criterion")}
+
+
+@pytest.mark.parametrize(
+    ("record", "said"),
+    [({}, 'it could not answer "none of these"'), ({"rejects": True}, '"net, forced choice" is the same network')],
+)
+def test_the_methods_say_whether_a_learner_could_answer_none_of_these(database, add_study, record, said):
+    study = add_study(protocol={"test": {"reject": ["shear2"], "images_per_cell": 1}})
+    plan = {"network": "net", "weights": "scratch", "task": "matched"}
+    software = {"versions": {"torch": "2"}, "precision": "float32", "device_name": "a CPU"}
+    run = {"label": "net", "seed": 0, "status": "done", "plan": plan, "record": software | record}
+    with database.read() as connection:
+        text = methods(connection, study, [run])["Networks"]
+    assert said in text
+    assert "same categories" not in text
+
+
+def test_the_methods_name_scripts_and_do_not_count_partly_stored_people(database, study):
+    add_observer(database, study, "script", PERSON, exclusion="impossible")
+    add_observer(database, study, "partly", PERSON, source="imported", exclusion="storing")
+    with database.read() as connection:
+        text = methods(connection, study, [])["Participants"]
+    assert "1 sent answers that no person could have given" in text
+    assert "imported" not in text
