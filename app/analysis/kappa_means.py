@@ -136,6 +136,8 @@ def compare(conditions: Sequence[Outcomes], sides: Sides) -> Comparison:
             count = _over_pairs(table.has_kappa)
             part, _ = condition.mean(ratio(table.has_kappa, count[..., None, None]), unseen_images(count / orders))
         by_condition.append(part)
+        # For thousands of observers these take a gigabyte, so they go before the next condition's are made.
+        del table, condition, weights
     overall = Mean(*np.sum(parts, axis=0))
     return Comparison(by_condition, overall, np.concatenate(image_pulls, axis=-1), spreads.about(overall.kappa))
 
