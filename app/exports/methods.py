@@ -123,9 +123,9 @@ def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
     learned = f"learned in the condition {trained}" if trained else "learned afresh in each condition"
     yield f"The categories were {_listed(study.categories)}, {learned}."
     cells = (test[category, condition] for category in study.categories for condition in study.conditions)
-    tested = "Networks trained in eyetoeye" if study.definition.protocol.streak else "All observers tested in eyetoeye"
+    tested = "trained networks" if study.definition.protocol.streak else "all observers tested in eyetoeye"
     yield (
-        f"{tested} shared one test set of {counted(test.total(), 'image')}, identical pixel for "
+        f"For {tested} there was one test set of {counted(test.total(), 'image')}, identical pixel for "
         f"pixel: {_span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
         f"({', '.join(study.conditions)})."
     )
