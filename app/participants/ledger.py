@@ -28,9 +28,13 @@ SOMEONE_HAS_LEFT = (
     "Someone on its list has since withdrawn or been deleted, so the list cannot be made again. If you paid that list, "
     "mark the batch as paid. If not, cancel it and make a new one."
 )
-WOULD_BE_REFUSED = (
-    "It holds someone who is not in the export of the same Prolific study as the rest, or whose trials are impossible. "
+NEEDS_REMAKING = (
+    "It holds people from more than one Prolific study, or someone whose trials are impossible. "
     "Unless you have paid it, cancel it and make new ones."
+)
+NEEDS_EXPORT = (
+    "It holds someone who is in none of the uploaded exports. Upload the latest export of its Prolific study. "
+    "If that lacks them too, and you have not paid the batch, cancel it and make another."
 )
 
 
@@ -117,10 +121,10 @@ def _batch(row: sa.Row[Any], all_lines: list[sa.Row[Any]], *, exported: bool) ->
         problem = "Everyone in it has withdrawn or been deleted. Cancel it."
     elif any(line.recruiter_id is None for line in lines):
         problem = SOMEONE_HAS_LEFT
-    elif len({line.recruiter_study_id for line in lines}) > 1 or any(
-        line.impossible or (needs_status and line.submission_status is None) for line in lines
-    ):
-        problem = WOULD_BE_REFUSED
+    elif needs_status and any(line.submission_status is None for line in lines):
+        problem = NEEDS_EXPORT
+    elif len({line.recruiter_study_id for line in lines}) > 1 or any(line.impossible for line in lines):
+        problem = NEEDS_REMAKING
     else:
         problem = None
     return Batch(row, lines, left_out, problem)

@@ -377,3 +377,15 @@ def test_an_export_saved_by_a_spreadsheet_reads_the_same():
 def test_a_bad_export_is_refused_with_its_cause(text, message):
     with pytest.raises(RefusedError, match=message):
         read_export(text.encode(), "export.csv")
+
+
+def test_a_batch_waits_for_its_own_export_and_need_not_be_cancelled(client, dashboard, database, study):
+    for person, recruiter_study_id in enumerate((PILOT, MAIN), 1):
+        play_over_http(client, database, study, query=sent_by(recruiter_study_id, person))
+    dashboard.post(f"{study.path}/payments/batches")
+    main_list = f"{study.path}/payments/batches/{all_rows(database, bonus_batches)[1].id}/list"
+    upload(dashboard, study, with_status("APPROVED", 1))
+    assert dashboard.post(main_list).status_code == 409
+    assert "Upload the latest export of its Prolific study" in page_text(dashboard, study)
+    upload(dashboard, study, with_status("APPROVED", 2))
+    assert dashboard.post(main_list).text == full_bonuses(2)
