@@ -171,7 +171,7 @@ def _setup(study: Study, request: Request, admission: enrolment.Admission | None
         "unpaid_preview": is_preview and bool(withholds_codes or recruiter_id),
         "jump": admission.phase if admission and "preview" in request.query_params else None,
         "words": study.definition.text.words.model_dump(),
-        "wording": {"study": study.name, "version": text_version(words_html(study.definition.text))},
+        "wording": {"study": study.ref, "version": text_version(words_html(study.definition.text))},
         "device": study.definition.device.model_dump(),
         "exits": {
             each: no_exit if withholds_codes else exit_for(recruitment, each, recruiter_id) for each in UNPAID_EXITS

@@ -61,6 +61,8 @@ function end(ending) {
   const withdrew = ending.outcome === "withdrew";
   outbox.close();
   store.set("unsent", null);
+  // On a shared computer, reloading the last page is how the next person begins.
+  visitor.forgetWhoIsHere();
   offerControls(!withdrew);
   byId("personal").toggleAttribute("open", true);
   const content = [pages.markdown(ending.html), paragraph(say(withdrew ? "withdrawn" : "saved"))];
@@ -83,11 +85,20 @@ function credit(exit) {
   return [status, ...link];
 }
 
-/** Nobody is left without a way back to their recruiter. @param {string} reason */
+/**
+ * Nobody is left without a way back to their recruiter. It is folded away, since most refusals can be mended, and
+ * taking it gives up their place and their pay.
+ * @param {string} reason
+ */
 function refuse(reason) {
   const exit = wayOut(setup.exits.turned_away);
-  const leadIn = exit.length ? [paragraph(say("cannot_go_on"))] : [];
-  showLast("refused", paragraph(reason), reloadButton("try_again"), ...leadIn, ...exit);
+  const folded = pages.element("details", { id: "give-up" }, pages.element("summary", {}, say("cannot_go_on")), ...exit);
+  showLast("refused", paragraph(reason), reloadButton("try_again"), ...(exit.length ? [folded] : []));
+}
+
+function refuseOldLink() {
+  byId("someone-else").hidden = !visitor.isShared;
+  showLast("refused", paragraph(say("old_link")));
 }
 
 const notWithdrawn = () => showLast("not_withdrawn", paragraph(say("not_withdrawn")));
@@ -173,11 +184,12 @@ async function arrive() {
   if (refusedWithdrawals.includes(server.secret)) return notWithdrawn();
   if (visitor.offered && visitor.offered !== visitor.storedAtLoad) await visitor.sendLeftovers();
   let opened = await claim();
-  if (!opened && visitor.offered) return showLast("refused", paragraph(say("old_link")));
+  if (!opened && (visitor.offered || visitor.wasReplaced(server.secret))) return refuseOldLink();
   if (!opened && (await join())) opened = await claim();
   if (!opened) return false;
 
   visitor.remember(server.secret, tab);
+  visitor.noteEnrolled(server.secret);
   if (opened.outdated) return location.reload();
   byId("someone-else").hidden = !visitor.isShared;
   if (opened.erased) return end(withdrawn);

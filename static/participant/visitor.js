@@ -31,14 +31,32 @@ export async function identify() {
   if (offered) return offered;
   const alreadyAsked = reloaded && tabMemory.get("visitor") === storedAtLoad;
   if (!storedAtLoad || !isShared || alreadyAsked) return storedAtLoad ?? "";
+  forgetWhoIsHere();
   const answer = await choose("who", [paragraph(say("who"))], "same_person", "new_person");
   return answer === "same_person" ? storedAtLoad : "";
 }
 
-export function askAgain() {
+/** After this, a reload asks who is there. */
+export function forgetWhoIsHere() {
   tabMemory.set("visitor", null);
+}
+
+export function askAgain() {
+  forgetWhoIsHere();
   location.reload();
 }
+
+/** @param {string} secret */
+export function noteEnrolled(secret) {
+  store.set("enrolled", secret);
+}
+
+/**
+ * Whether a secret that the server does not know has been replaced, rather than never enrolled. With no id to stop
+ * them, its owner would otherwise enrol as a second person, whose withdrawal would leave the first one's data.
+ * @param {string} secret
+ */
+export const wasReplaced = (secret) => isShared && !setup.preview && store.get("enrolled") === secret;
 
 /** Before another person takes this browser over, send what the last one left unsent, under their own secret. */
 export async function sendLeftovers() {

@@ -126,6 +126,8 @@ def test_a_full_study_leads_back_and_a_recruiters_preview_says_what_it_is(page, 
     player = Player(page, database)
     page.goto(f"/s/polygons?{prolific_query(2)}")
     assert player.waiting() == "refused"
+    assert not page.locator("#leave").is_visible()
+    page.get_by_text("If you cannot take part").click()
     assert page.locator("#code").all_inner_texts() == ["SMALL4"]
     page.goto(f"/s/polygons?PROLIFIC_PID={prolific_id(2)}&SESSION_ID=035orbpf1pk3")
     assert player.waiting() == "unpaid_preview"

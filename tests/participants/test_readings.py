@@ -1,11 +1,16 @@
 """What each person read is recorded, whatever is edited afterwards."""
 
+import json
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from app.database.tables import observers
 from app.participants.readings import texts_read
+from app.studies.changes import save_study
 from tests.participants.play import Player, all_rows, always, chooser, never, play_over_http
+from tests.support import quick_definition
 
 
 def edition(add_study, number):
@@ -46,6 +51,14 @@ def test_a_studys_texts_are_listed_with_their_readers(client, dashboard, databas
         ("<p>debrief 2</p>\n", ("p002",)),
         ("<p>missed_criterion 2</p>\n", ("p004",)),
     ]
+
+
+def test_the_page_of_an_earlier_version_is_not_sent_to_reload_for_ever(client, database, add_study):
+    visitor = play_over_http(client, database, add_study(), trials=1)
+    definition = quick_definition(protocol={"exposure_ms": 100}, text={"words": {"start": "Steady"}})
+    assert save_study(database, definition, by="test", new_version=True).version == 2
+    setup = json.loads(re.findall(r'id="setup">(.*?)</script>', client.get("/s/polygons@1").text)[0])
+    assert visitor.ask("/p/open", {"tab": "again", "wording": setup["wording"]}).json() == {"erased": False}
 
 
 @pytest.mark.slow

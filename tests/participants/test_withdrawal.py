@@ -30,6 +30,12 @@ def arrive(context, database, link="/s/polygons"):
     return Player(page, database)
 
 
+def arrive_again(page, personal_link):
+    """Only the fragment changes, and the page then reloads itself."""
+    with page.expect_event("load"):
+        page.goto(personal_link)
+
+
 def press_withdraw(page):
     page.locator("#withdraw").click()
     page.locator("#erase").click()
@@ -44,8 +50,16 @@ def test_a_page_that_a_new_link_has_replaced_says_that_it_could_not_delete(conte
     expect(player.page.locator("#page")).to_contain_text("could not be deleted")
     assert list(exclusions(database)) == ["p001"]
 
-    player.page.goto(player.page.locator("#personal-url").text_content())
-    expect(player.page.locator("#page")).to_contain_text("no longer works")
+    # Enrolled anew, they could withdraw that, and be told "deleted" while p001 stayed.
+    link = player.page.locator("#personal-url").text_content()
+    for come_back in (player.page.reload, lambda: arrive_again(player.page, link)):
+        come_back()
+        assert player.waiting() == "refused"
+        expect(player.page.locator("#page")).to_contain_text("no longer works")
+
+    player.page.get_by_role("button", name="Someone else's turn?").click()
+    player.page.get_by_role("button", name="No, I am someone else").click()
+    assert player.waiting() == "consent"
 
 
 def test_a_withdrawal_made_offline_outlasts_its_tab(context, database, add_study):
@@ -89,12 +103,21 @@ def test_people_take_turns_at_one_computer(context, database, add_study):
     press_withdraw(page)
     assert second.waiting() == "withdrew"
 
-    # The third finds that page still open, and the fourth follows the link in the same tab.
+    # The third reloads that last page.
+    page.reload()
+    assert second.waiting() == "who"
+    page.get_by_role("button", name="No, I am someone else").click()
+    second.play(until=["instructions"])
+
+    # The fourth finds the third's page open, and the fifth follows the link in that tab. Both reload at the consent.
     for come in (page.get_by_role("button", name="Someone else's turn?").click, lambda: page.goto("/s/polygons")):
         come()
         page.get_by_role("button", name="No, I am someone else").click()
+        page.reload()
+        assert second.waiting() == "who"
+        page.get_by_role("button", name="No, I am someone else").click()
         assert second.play(until=["instructions"]) == "instructions"
-    assert list(exclusions(database)) == ["p001", "p003", "p004"]
+    assert list(exclusions(database)) == ["p001", "p003", "p004", "p005"]
 
 
 def test_with_storage_blocked_a_reload_goes_on_and_the_personal_link_works_anywhere(
