@@ -137,6 +137,7 @@ def study_page(name: str, request: Request, database: Db, account: MaybeLogin) -
         status=status,
         text=study.definition.text,
         contact=study.definition.recruitment.contact,
+        has_bonus=study.definition.payment.max_bonus_pence > 0,
         consent=Markup(consent),
         setup=_setup(study, request, admission) | about_arrival,
     )

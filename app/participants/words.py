@@ -136,7 +136,7 @@ class Words(Section):
     """Shown when an id comes a second time, from another browser."""
     cannot_go_on: Phrase = "If you cannot take part, you can leave this way."
     """Shown above the code for those who are turned away."""
-    who: Phrase = "Someone has already begun this study in this browser. Was that you?"
+    who: Phrase = "Someone has already begun this study in this browser. Were you the last one to take it here?"
     """Asked on a later visit by a link with no id."""
     same_person: Phrase = "Yes, that was me"
     """The button that goes on as that person."""
@@ -174,6 +174,8 @@ class Words(Section):
     """The button at the foot of each page."""
     withdraw_question: Phrase = "This ends the study and deletes all your answers. It cannot be undone."
     """Asked before withdrawing."""
+    withdraw_bonus: Phrase = "A bonus that has not yet been paid can then no longer be paid."
+    """Added to that in a study with a bonus."""
     keep: Phrase = "Keep my data"
     """The button that cancels a withdrawal."""
     withdrawing: Phrase = (

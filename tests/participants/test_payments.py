@@ -389,3 +389,10 @@ def test_a_batch_waits_for_its_own_export_and_need_not_be_cancelled(client, dash
     assert "Upload the latest export of its Prolific study" in page_text(dashboard, study)
     upload(dashboard, study, with_status("APPROVED", 2))
     assert dashboard.post(main_list).text == full_bonuses(2)
+
+
+def test_someone_about_to_withdraw_is_told_what_becomes_of_a_bonus(client, add_study):
+    for name, pence in (("paid", 200), ("unpaid", 0)):
+        add_study(name=name, payment={"max_bonus_pence": pence})
+        dialog = client.get(f"/s/{name}").text.partition("<dialog")[2].partition("</dialog")[0]
+        assert "It cannot be undone" in dialog and ("bonus" in dialog) == bool(pence)
