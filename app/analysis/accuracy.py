@@ -21,6 +21,8 @@ Weights = Mapping[str | None, float]
 """A sum of accuracies by condition. An accuracy, a drop and a contrast are each one of these."""
 
 _T_TEST = ("t", "p", "dz")
+# Two mixes of conditions are alike if moving this share of one's trials to other conditions would give the other.
+_MOST_MISMATCH = 0.1
 _FORCED = "Uninformative: the right answer was not among its choices."
 
 
@@ -53,10 +55,7 @@ def accuracy_estimates(
     counts, groups = _count(trials), groups_of(trials)
     singles = [Group(m, group.is_network, (m,)) for group in groups for m in group.members if m != group.name]
     comparisons = [(a, b) for a, b in product(groups, groups) if a.is_network and not b.is_network]
-    conditions_of = {
-        group: {name for name in conditions if any((member, name) in counts for member in group.members)}
-        for group in groups
-    }
+    mixes = {group: _condition_shares(counts, group, conditions) for group in groups}
     closed = _count(trials.filter(without_right_answer(trials)))
 
     def is_forced(group: Group, weights: Weights) -> bool:
@@ -74,8 +73,8 @@ def accuracy_estimates(
             names = (f"{metric}_difference", network.name, people.name, condition)
             if network not in found or people not in found:
                 continue
-            if None in weights and conditions_of[network] != conditions_of[people]:
-                yield Estimate(*names, note="Unavailable: they did not take the same conditions.")
+            if None in weights and not _is_same_mix(mixes[network], mixes[people]):
+                yield Estimate(*names, note="Unavailable: they did not take the same mix of conditions.")
             else:
                 difference = intervals.weighted_sum([(1, found[network]), (-1, found[people])])
                 # Participants, seeds and images do not add up to a count of anything.
@@ -95,6 +94,18 @@ def accuracy_estimates(
     for contrast in contrasts:
         weights = contrast.weights()
         yield from (replace(e, contrast=contrast.name) for e in measure("contrast", weights, None, compare=True))
+
+
+def _condition_shares(counts: Counts, group: Group, conditions: Sequence[str]) -> NDArray[np.float64]:
+    """Give each condition's weight in the group's overall accuracy."""
+    shares = [[counts.get((m, c), (0, 0))[1] / counts[m, None][1] for c in conditions] for m in group.members]
+    mean: NDArray[np.float64] = np.mean(shares, axis=0)
+    return mean
+
+
+def _is_same_mix(one: NDArray[np.float64], other: NDArray[np.float64]) -> bool:
+    """Otherwise two sides could differ overall although they are alike in every condition."""
+    return np.array_equal(one > 0, other > 0) and bool(abs(one - other).sum() / 2 <= _MOST_MISMATCH)
 
 
 def summarise(counts: Counts, group: Group, weights: Weights) -> Interval | None:

@@ -20,7 +20,7 @@ MAX_LISTED_PAIRS = 10_000
 MAX_LISTED_RECORDS = 200_000
 MIN_RANKED_IMAGES = 100
 MIN_RANKED_SHARE = 0.9
-"""A ranked network has this share of the images of the one with the most, so that like is ranked with like."""
+"""A ranked network has this share of all the images that networks share with people, so like is ranked with like."""
 # Single observers are compared in batches of this many answers, which bounds memory.
 _BATCH_ANSWERS = 10_000_000
 
@@ -40,6 +40,12 @@ class _Answers:
     def compare_groups(self, one: Group, other: Group) -> Comparison:
         first, second = (np.array([[self.rows[member] for member in group.members]]) for group in (one, other))
         return compare(self.outcomes, Sides(first, second))
+
+    def images_in_common(self, networks: Sequence[Group], people: Group) -> int:
+        """Count the images that any of these networks shares with any of the people."""
+        ours = [self.rows[member] for network in networks for member in network.members]
+        theirs = [self.rows[member] for member in people.members]
+        return sum(int((each.seen[ours].any(axis=0) & each.seen[theirs].any(axis=0)).sum()) for each in self.outcomes)
 
     def estimates(self, comparison: Comparison, names: Sequence[_Names]) -> Iterator[Estimate]:
         """Give each condition's estimates, if the design has conditions, and then the overall ones."""
@@ -70,7 +76,10 @@ def consistency_estimates(trials: pl.DataFrame, *, list_pairs: bool) -> Iterator
             yield from _generalised(overall, comparison, [other, one])
             if one.is_network and other.name == HUMANS:
                 with_people[one.name] = comparison
-    yield from _ranking(with_people)
+    enough = {name for name, comparison in with_people.items() if comparison.overall.images >= MIN_RANKED_IMAGES}
+    candidates = [group for group in groups if group.name in enough]
+    # People are the first group, if there are any.
+    yield from _ranking(with_people, answers.images_in_common(candidates, groups[0]))
     if list_pairs:
         yield from _single_runs(answers, groups)
         yield from _single_pairs(answers, observers, groups[0])
@@ -181,10 +190,10 @@ def _generalised(estimate: Estimate, comparison: Comparison, groups: Sequence[Gr
     yield replace(estimate, metric=f"generalised_{METRIC}", low=low.item(), high=high.item(), over=" and ".join(units))
 
 
-def _ranking(networks: dict[str, Comparison]) -> Iterator[Estimate]:
+def _ranking(networks: dict[str, Comparison], all_images: int) -> Iterator[Estimate]:
     images = {name: int(comparison.overall.images.item()) for name, comparison in networks.items()}
     best_first = sorted(networks, key=lambda name: -networks[name].overall.kappa.item())
-    needed = max(MIN_RANKED_IMAGES, ceil(MIN_RANKED_SHARE * max(images.values(), default=0)))
+    needed = max(MIN_RANKED_IMAGES, ceil(MIN_RANKED_SHARE * all_images))
     ranks = {name: 1 for name in best_first if images[name] >= needed}
     for better, worse in combinations(ranks, 2):
         difference = networks[better].minus(networks[worse])

@@ -54,7 +54,7 @@ def _sentence(results: Results, found: dict[str, Estimate], sides: str) -> str:
         [results.one(metric, e.observer, people.observer, contrast=e.contrast) for e in networks]
     )
     if not differences:
-        why = "they did not take the same conditions"
+        why = "they did not take the same mix of conditions"
         if people.observer == PUBLISHED:
             why = "this study has no usable participant in these conditions yet"
         return f"{first}, and {_alone(results, networks, '')}; {why}."
@@ -99,7 +99,7 @@ def _verdicts(networks: Sequence[Estimate], differences: dict[str, Estimate]) ->
     for network in networks:
         difference = differences.get(network.observer)
         if difference is None:
-            verdict = "did not take the same conditions"
+            verdict = "did not take the same mix of conditions"
         elif not _is_clear(difference):
             verdict = "could not be told apart from the participants"
         elif network.metric == "accuracy":

@@ -136,6 +136,15 @@ def test_networks_are_not_ranked_on_fifty_images(trials_of, one):
     assert one(found, "rank", "copy", "humans").note.startswith("Not ranked: it shares 50 images")
 
 
+def test_networks_that_took_different_images_are_not_ranked_against_each_other(trials_of):
+    outcomes = random_outcomes(["a", "b", "c"], 240)
+    early, late = [*outcomes["a"][:120], *[nan] * 120], [*[nan] * 120, *~outcomes["a"][120:]]
+    found = estimates(trials_of(outcomes | {"early/1": early, "late/1": late}))
+    assert [e.value for e in found if e.metric in ("rank", f"{KAPPA}_difference")] == [None, None]
+    found = estimates(trials_of(outcomes | {"early/1": early, "few/1": [*[nan] * 190, *late[190:]]}))
+    assert {e.observer: e.value for e in found if e.metric == "rank"} == {"early": 1, "few": None}
+
+
 def test_networks_alone_and_seeds_with_people(trials_of, one):
     outcomes = random_outcomes(["one/1", "other/1"], 40)
     kappa, _ = slow_kappa(*(row.astype(float) for row in outcomes.values()))

@@ -149,3 +149,15 @@ def test_a_random_responder_is_given_no_likeness_to_people(trials_of):
     likenesses = [e for e in estimates(trials) if (e.observer, e.other) == ("random", "humans") and e.metric != "rank"]
     assert likenesses
     assert all(e.low is not None and e.low < 0 < e.high for e in likenesses)
+
+
+def test_overall_accuracies_are_not_compared_across_unlike_mixes_of_conditions(trials_of, one):
+    easy, hard, skipped = [1] * 9 + [0], [1] + [0] * 9, [nan] * 10
+    person = easy * 10 + hard + skipped * 9
+    found = estimates(trials_of({"a": person, "b": person, "net/1": easy + skipped * 9 + hard * 10}, "xy"))
+    assert [one(found, "accuracy_difference", "net", "humans", name).value for name in "xy"] == pytest.approx([0, 0])
+    overall = one(found, "accuracy_difference", "net", "humans")
+    assert (overall.value, overall.note) == (None, "Unavailable: they did not take the same mix of conditions.")
+
+    found = estimates(trials_of({"a": easy * 10 + hard * 9 + skipped, "net/1": easy * 10 + hard * 10}, "xy"))
+    assert one(found, "accuracy_difference", "net", "humans").value == pytest.approx(0.5 - 99 / 190)
