@@ -141,6 +141,9 @@ def _needs_new_version(connection: sa.Connection, old: Study, new: Definition, s
     enrolled = sa.exists().where(observers.c.study_id == old.id, observers.c.source == "collected")
     if _lowers_bonus(old.definition.payment, new.payment) and connection.scalar(sa.select(enrolled)):
         return f"This lowers the bonus that version {old.version}'s participants were promised."
+    # The Methods, bonus lists and credit all take a person's recruiter from their version.
+    if old.definition.recruitment.platform != new.recruitment.platform and connection.scalar(sa.select(enrolled)):
+        return f"This changes the platform through which version {old.version}'s participants were recruited."
     return None
 
 

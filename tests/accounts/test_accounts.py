@@ -80,7 +80,9 @@ def test_tokens_are_stored_hashed_and_can_be_read_only_or_revoked(cli, client, d
     assert cli("user", "add", "analyst", input=f"{PASSWORD}\n").returncode == 0
     secret = cli("user", "token", "analyst", "--read-only").stdout.strip()
     bearer = {"authorization": f"Bearer {secret}"}
-    assert client.get("/account", headers=bearer).status_code == 200
+    assert client.get("/api/v1/studies", headers=bearer).status_code == 200
+    assert client.get("/account", headers=bearer).status_code == 403
+    assert client.post("/api/v1/runs/1/cancel", headers=bearer).status_code == 403
     assert client.post("/logout", headers=bearer).status_code == 403
     with database.read() as connection:
         assert secret not in str(connection.execute(sa.select(tokens)).all())

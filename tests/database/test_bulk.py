@@ -95,6 +95,7 @@ def test_the_cursor_does_not_pass_a_trial_that_is_committed_late(dashboard, data
         assert page.result() == list(range(1, 42))
 
 
+@pytest.mark.slow
 def test_a_cursor_followed_during_an_import_and_live_collection_gives_every_trial_once(
     server, database, study, login_secret
 ):

@@ -111,6 +111,7 @@ def test_health_fails_while_nothing_can_be_written(server, remote, settings, dat
 
 
 @ON_LINUX
+@pytest.mark.slow
 def test_an_abandoned_download_leaves_no_file_and_no_open_read(processes, settings, database, study, login_secret):
     observer_id = add_observer(database, study, "p001", PERSON)
     row = {"study_id": study.id, "observer_id": observer_id, "phase": "test", "correct": True, "stimulus": "x" * 500}

@@ -27,6 +27,7 @@ def two_in_three(phase, stimulus):
     return phase == "training" or int(stimulus.hash, 16) % 3 > 0
 
 
+@pytest.mark.slow
 def test_a_backup_taken_under_load_restores_to_the_same_trials_and_estimates(
     settings, database, study, add_study, server, processes, login_secret, tmp_path
 ):

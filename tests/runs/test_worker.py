@@ -55,6 +55,7 @@ def test_a_run_answers_the_images_that_people_see_and_further_ones(settings, dat
     assert files_of(settings, run) == ["weights.safetensors"]
 
 
+@pytest.mark.slow
 def test_a_run_survives_a_killed_and_a_frozen_worker_with_the_same_trials(settings, database, study, processes):
     (interrupted,) = queue(settings, database, study, label="interrupted", **LONG)
     first = processes.start("worker", **RESTLESS)

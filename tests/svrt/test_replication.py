@@ -131,6 +131,7 @@ def test_a_network_is_queued_once_for_each_problem(settings, database, add_svrt,
             queue(where, **changes)
 
 
+@pytest.mark.slow
 def test_a_sweep_trains_each_size_and_answers_the_images_that_people_see(cli, database, add_svrt, dashboard):
     recipe = {"network": LENET, "label": "LeNet", "weights": "scratch", "invert": True, "learning_rate": 1e-3}
     study = add_svrt(networks=[recipe | {"steps": 75, "extended_images_per_cell": 150}])

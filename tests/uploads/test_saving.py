@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.errors import ConflictError
+from app.exports.methods import methods
 from app.studies import changes
 from app.studies.changes import save_study, set_status
 from app.studies.definition import from_fields, to_toml
@@ -99,3 +100,14 @@ def test_a_bonus_that_was_promised_can_be_raised_but_not_lowered(client, databas
         save_study(database, changed(raised, payment=lower), by="test", new_version=False)
     assert save_study(database, changed(raised, payment=lower), by="test").version == 2
     assert current(database, "polygons@1").definition.payment.max_bonus_pence == 300
+
+
+def test_people_stay_with_the_platform_that_recruited_them(client, database, study):
+    play_over_http(client, database, study, trials=1)
+    moved = changed(study, recruitment={"platform": "prolific", "exits": {"finished": "DONE1234"}})
+    with pytest.raises(ConflictError, match="changes the platform"):
+        save_study(database, moved, by="test", new_version=False)
+    assert save_study(database, moved, by="test").version == 2
+    with database.read() as connection:
+        text = methods(connection, find_study(connection, "polygons@1"), [])["Participants"]
+    assert "1 person, recruited through an anonymous link" in text
