@@ -14,8 +14,8 @@ from app.analysis.estimate import Contrast, Estimate
 from app.analysis.intervals import Interval
 from app.analysis.trials import Group, counted, groups_of, tested, without_right_answer
 
-Counts = Mapping[tuple[str, str | None], tuple[int, int]]
-"""Correct answers and trials, by observer and condition; a condition of None is all of them."""
+Counts = Mapping[tuple[str, str | None], tuple[float, int]]
+"""Images answered correctly and all images, by observer and condition; a condition of None is all of them."""
 
 Weights = Mapping[str | None, float]
 """A sum of accuracies by condition. An accuracy, a drop and a contrast are each one of these."""
@@ -119,7 +119,7 @@ def summarise(counts: Counts, group: Group, weights: Weights) -> Interval | None
     return result.within(-1.0 if min(weights.values()) < 0 else 0.0, 1.0)
 
 
-def _pooled(counts: Sequence[tuple[int, int]]) -> Interval:
+def _pooled(counts: Sequence[tuple[float, int]]) -> Interval:
     """Take the mean of observers' shares as one share of trials. Unequal numbers of trials count for less."""
     share = sum(hits / n for hits, n in counts) / len(counts)
     trials = round(len(counts) ** 2 / sum(1 / n for _, n in counts))
@@ -127,10 +127,16 @@ def _pooled(counts: Sequence[tuple[int, int]]) -> Interval:
 
 
 def _count(trials: pl.DataFrame) -> Counts:
-    cells = trials.group_by("observer", "condition").agg(hits=pl.col("correct").sum(), n=pl.len())
-    totals = cells.group_by("observer").agg(pl.col("hits", "n").sum())
+    """Count an image once however often it was shown, since a network gives it the same answer every time.
+
+    The share correct is still that of all the trials. A trial with no stimulus id is taken for an image of its own.
+    """
+    has_id = pl.col("stimulus").is_not_null()
+    images = pl.struct("stimulus", "category").filter(has_id).n_unique() + (~has_id).sum()
+    cells = trials.group_by("observer", "condition").agg(hits=pl.col("correct").sum(), n=pl.len(), images=images)
+    totals = cells.group_by("observer").agg(pl.col("hits", "n", "images").sum())
     rows = pl.concat([cells, totals], how="diagonal").iter_rows()
-    return {(observer, condition): (hits, n) for observer, condition, hits, n in rows}
+    return {(observer, condition): (hits * images / n, images) for observer, condition, hits, n, images in rows}
 
 
 def _scores(counts: Counts, group: Group, weights: Weights) -> tuple[list[str], NDArray[np.float64]]:

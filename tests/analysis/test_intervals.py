@@ -80,3 +80,11 @@ def test_observers_who_differ_get_students_interval_and_one_gets_wilsons(trials_
 def test_a_few_errors_get_the_exact_one_sided_limit(trials_of, one):
     accuracy = one(estimates(trials_of({"net/1": scoring(97, of=100)})), "accuracy", "net")
     assert accuracy.high == pytest.approx(1 - stats.gamma.ppf(0.05, 3) / 100, abs=1e-6)
+
+
+def test_showing_a_network_the_same_images_again_does_not_narrow_its_interval(trials_of, one):
+    once = trials_of({"net/0": scoring(15)})
+    thrice = pl.concat(once.with_columns(position=pl.col("position") + 20 * showing) for showing in range(3))
+    accuracy = one(estimates(thrice), "accuracy", "net")
+    assert (accuracy.value, accuracy.n, accuracy.over) == (0.75, 20, "images")
+    assert (accuracy.low, accuracy.high) == pytest.approx(wilson(15, 20))

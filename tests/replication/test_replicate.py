@@ -60,7 +60,8 @@ def finish(database, attempt, respond, landscape, similarity):
         for kind, each in attempt.evaluations.items():
             result = landscape if kind == "landscape" else similarity_result(*similarity)
             connection.execute(evaluations.update().where(evaluations.c.id == each.id).values(result=result, **times))
-    found = [trial(each, respond(each), confidence=1.0) for each in shown * 5]
+    images = [each._replace(hash=f"{each.hash}-{number}") for number in range(5) for each in shown]
+    found = [trial(each, respond(each), confidence=1.0) for each in images]
     observations = trained_observations(attempt.study, attempt.run, found, None)
     store_observations(database, attempt.study, attempt.run, observations)
 

@@ -19,8 +19,9 @@ def add_observer(database, study, name, accuracy=None, blocks=(), extended=0, **
         stored = stored_stimuli(connection, study.id)
         training, test = ([each for each in stored if each.phase == phase] for phase in ("training", "test"))
         shown = [(each, n, None, chance) for n, chance in enumerate(blocks, 1) for each in rng.sample(training, size)]
-        for test_set in ["shared", *["extended"] * extended] if accuracy else ():
-            shown += [(each, 1 if blocks else None, test_set, accuracy[each.condition]) for each in test]
+        further = [each._replace(hash=f"{each.hash}-{number}") for number in range(extended) for each in test]
+        for test_set, images in [("shared", test), ("extended", further)] if accuracy else ():
+            shown += [(each, 1 if blocks else None, test_set, accuracy[each.condition]) for each in images]
         insert = observers.insert().values(study_id=study.id, name=name, **observer)
         observer_id = connection.execute(insert.returning(observers.c.id)).scalar_one()
         rows = []
