@@ -1,7 +1,8 @@
-"""Storing trials under load, beside oTree, on loopback. Takes about eight minutes; the first run installs oTree."""
+"""Storing trials under load, beside oTree, on loopback. Takes about five minutes; the first run installs oTree."""
 
 import argparse
 import asyncio
+import gc
 import json
 import random
 import resource
@@ -170,6 +171,8 @@ def main() -> None:
     parser.add_argument("--only", choices=["saturated", "heavy", "paced"])
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    # A pause of the collector in this process would be timed as the server's.
+    gc.disable()
     figures: dict[str, float] = {}
     with new_site(options.database_url) as site:
         if options.only in (None, "saturated"):

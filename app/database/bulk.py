@@ -11,7 +11,7 @@ from app.database.connection import Database
 
 Item = TypeVar("Item")
 
-SLICE_S = 0.01
+SLICE_S = 0.006
 FIRST_SLICE_ITEMS = 4
 MAX_SLICE_ITEMS = 2000
 

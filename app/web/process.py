@@ -91,6 +91,8 @@ def _serve_dashboard(settings: Settings, database: Database, listener: socket.so
 def _serve(app: ASGIApp, listener: socket.socket, *, trusted_proxies: str) -> None:
     # Every request waits while the collector walks the libraries' objects, which are never garbage.
     gc.freeze()
+    # With a crowd's requests in flight, the default of 700 new objects has it walk them all many times over.
+    gc.set_threshold(20_000)
     config = uvicorn.Config(
         app,
         interface="asgi3",
