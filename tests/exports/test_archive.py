@@ -71,7 +71,8 @@ def test_a_paid_studys_archive(dashboard, client, database, add_study):
     assert trials.columns == [each["name"] for each in description["variableMeasured"]]
     assert trials.columns == pl.read_csv(files["documentation/codebook.csv"])["column"].to_list()
 
-    for stimulus in trials["stimulus"].unique():
+    # A generated set's further images, which only networks see, come from its seed.
+    for stimulus in trials.filter(pl.col("test_set").ne_missing("extended"))["stimulus"].unique():
         assert pixel_hash(from_png(files[f"materials/stimuli/{stimulus}.png"])) == stimulus
 
     report = files["results/report.html"].decode()
