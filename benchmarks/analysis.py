@@ -10,7 +10,14 @@ import polars as pl
 
 from app.analysis.estimate import Contrast
 from app.analysis.estimates import estimates
-from app.analysis.trial_files import read_trials
+from app.trial_files.mapping import Mapping
+from app.trial_files.reading import read_trials
+from app.trial_files.sources import File, open_files
+from app.trial_files.tally import Tally
+
+
+def trials_in(data: bytes) -> pl.DataFrame:
+    return read_trials(open_files([File(data, "trials.csv")]), Mapping(), Tally())
 
 
 def simulated_file(observers: int, images: int, conditions: int, answered: float = 1.0) -> bytes:
@@ -51,8 +58,8 @@ def main() -> None:
     figures: dict[str, float] = {}
     print(f"{'observers x trials':30}{'read, s':>10}{'analyse, s':>12}{'estimates':>12}")
     for name, data in cases.items():
-        read = partial(read_trials, data, "trials.csv")
-        analyse = partial(estimates, read().trials, "0", [Contrast("planned", ("1", "2"), ("3", "4"))])
+        read = partial(trials_in, data)
+        analyse = partial(estimates, read(), "0", [Contrast("planned", ("1", "2"), ("3", "4"))])
         read_s, analyse_s = median_s(read), median_s(analyse)
         figures |= {f"read_{name}_s": read_s, f"analyse_{name}_s": analyse_s}
         print(f"{name:30}{read_s:10.2f}{analyse_s:12.2f}{len(analyse()):12,}")

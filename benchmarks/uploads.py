@@ -16,7 +16,10 @@ from harness import EYETOEYE, Site, new_site
 from PIL import Image
 
 from app.studies.changes import save_study
-from app.uploads.imports import File, import_trials, read_upload
+from app.trial_files.mapping import Mapping
+from app.trial_files.sources import File, open_files
+from app.trial_files.tally import Tally
+from app.uploads.imports import import_trials, read_upload
 from app.uploads.new_studies import study_of_trials
 
 IMAGE_SETS = {"photos": (100, (4000, 3000)), "thumbnails": (2000, (256, 256))}
@@ -62,7 +65,7 @@ def import_file(site: Site, count: int) -> Figures:
     )
     file = File(("participant,condition,category,response,stimulus\n" + "".join(rows)).encode(), "trials.csv")
     started_s, started_cpu_s = time.perf_counter(), time.process_time()
-    upload = read_upload({"": file}, None, lambda *_: None)
+    upload = read_upload(open_files([file]), Mapping(), Tally())
     study = save_study(site.database, study_of_trials(f"n{count}", "Trials", upload.trials), by="benchmark")
     import_trials(site.database, study, upload, by="benchmark", report=lambda *_: None)
     return {

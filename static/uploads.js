@@ -1,12 +1,15 @@
 // Sends forms and fetches files without leaving the page, and shows how far the transfer and the server have got.
 
-/** @typedef {{stage?: string, done?: number, total?: number, go?: string, detail?: string, html?: string, bytes?: number}} Line */
+/**
+ * @typedef {{stage?: string, done?: number, total?: number, go?: string, detail?: string, bytes?: number,
+ *   html?: string, draft?: string, is_ready?: boolean, is_gone?: boolean}} Line
+ */
 
 const PROGRESS_TYPE = "application/x-ndjson";
 const NEWLINE = 10;
 
 /** @param {Element} parent @param {string} selector */
-const part = (parent, selector) => /** @type {HTMLElement} */ (parent.querySelector(selector));
+export const part = (parent, selector) => /** @type {HTMLElement} */ (parent.querySelector(selector));
 
 /** @param {HTMLElement} box @param {string} text @param {number} [share] Without it, the bar only shows activity. */
 function showProgress(box, text, share) {
@@ -35,37 +38,37 @@ function lastLine(text) {
   return {};
 }
 
-/** @param {HTMLFormElement} form */
-function upload(form) {
-  const [progress, refusal, more] = ["progress", "refusal", "more"].map((name) => part(form, `[data-${name}]`));
-  const button = /** @type {HTMLButtonElement} */ (part(form, "button"));
-  /** @param {Line} line */
-  const refuse = ({ detail, html }) => {
-    refusal.textContent = detail ?? "The server did not finish. Look at the list of studies before trying again.";
-    refusal.hidden = button.disabled = false;
-    progress.hidden = true;
-    if (html && more.hidden) [more.innerHTML, more.hidden] = [html, false];
-  };
-
-  const body = new FormData(form);
+/**
+ * Post a form's data, and give the last line of the answer.
+ * @param {HTMLFormElement} form @param {string} url @param {FormData} body @returns {Promise<Line>}
+ */
+export function send(form, url, body) {
+  const progress = part(form, "[data-progress]");
   const bytes = [...body.values()].reduce((sum, value) => sum + (value instanceof File ? value.size : 0), 0);
   const limit = Number(form.dataset.upload);
-  if (bytes > limit) return refuse({ detail: `That is more than the limit of ${(limit / 1e6).toLocaleString()} MB.` });
+  if (bytes > limit) return Promise.resolve({ detail: `That is more than the limit of ${(limit / 1e6).toLocaleString()} MB.` });
 
-  refusal.hidden = button.disabled = true;
   showProgress(progress, bytes ? "Uploading" : "Starting");
   // fetch cannot tell how much has been sent.
   const request = new XMLHttpRequest();
   if (bytes) request.upload.onprogress = ({ loaded, total }) => showProgress(progress, "Uploading", loaded / total);
   request.onprogress = () => showStage(progress, lastLine(request.responseText));
-  request.onloadend = () => {
-    const line = lastLine(request.responseText);
-    if (line.go) location.assign(line.go);
-    else refuse(line);
-  };
-  request.open("POST", form.action);
+  request.open("POST", url);
   request.setRequestHeader("Accept", PROGRESS_TYPE);
   request.send(body);
+  return new Promise((resolve) => (request.onloadend = () => resolve(lastLine(request.responseText))));
+}
+
+/** @param {HTMLFormElement} form */
+async function upload(form) {
+  const refusal = part(form, "[data-refusal]");
+  const button = /** @type {HTMLButtonElement} */ (part(form, "button"));
+  refusal.hidden = button.disabled = true;
+  const { go, detail } = await send(form, form.action, new FormData(form));
+  if (go) return location.assign(go);
+  refusal.textContent = detail ?? "The server did not finish. Look at the list of studies before trying again.";
+  refusal.hidden = button.disabled = false;
+  part(form, "[data-progress]").hidden = true;
 }
 
 /**
@@ -132,10 +135,4 @@ document.addEventListener("click", (event) => {
   }
   // A submit button above the form would be the one that Enter presses.
   if (target instanceof HTMLElement && target.dataset.press) document.getElementById(target.dataset.press)?.click();
-});
-
-// Other files may have other columns.
-document.addEventListener("change", ({ target }) => {
-  const more = target instanceof HTMLInputElement && target.type === "file" && target.form?.querySelector("[data-more]");
-  if (more instanceof HTMLElement) [more.innerHTML, more.hidden] = ["", true];
 });

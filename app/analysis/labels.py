@@ -1,95 +1,99 @@
-"""Turning a trial file's text into values, and refusing what could be misread."""
+"""Turning a table's text into values, and refusing what could be misread."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
 
 import polars as pl
 
-from app.analysis.table import LINE
+from app.analysis.table import FILE, LINE
 from ml.errors import RefusedError
 
-_NO_ANSWER = ["na", "n/a", "#n/a", "nan", "null", "none", "undefined", "[]", "-"]
-_FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y", "correct"], True)
-_FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n", "incorrect", "wrong"], False)
+NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "undefined", "[]", "-")
+"""Words for a value that is not there, as `loosely` spells them."""
+FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y", "correct", "wahr", "vrai", "verdadero", "waar"], True)
+FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n", "incorrect", "wrong", "falsch", "faux", "falso", "onwaar"], False)
+
+# One file's name, or the names of all files by the numbers in the table's `FILE` column.
+FileNames = str | Sequence[str]
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
-def refuse_where(table: pl.DataFrame, is_bad: pl.Expr, filename: str, problem: str) -> None:
-    lines = table.select(pl.col(LINE).filter(is_bad))[LINE]
-    if len(lines):
-        others = f" (and {len(lines) - 1:,} more)" if len(lines) > 1 else ""
-        raise RefusedError(f"{filename}, line {lines[0]}{others}: {problem}.")
+def refuse_where(table: pl.DataFrame, is_bad: pl.Expr, files: FileNames, problem: str) -> None:
+    if place := first_place(table, is_bad, files):
+        raise RefusedError(f"{place}: {problem}.")
 
 
-def _loosely(text: pl.Expr) -> pl.Expr:
-    """Without what a typist or a spreadsheet changes: letter case, and the zeros of 1.0."""
-    return text.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0+$", "${1}")
+def first_place(table: pl.DataFrame, is_bad: pl.Expr, files: FileNames) -> str | None:
+    """Name the file and line of the first such row, and say how many more there are."""
+    bad = table.lazy().filter(is_bad).select(LINE, *[FILE] * (not isinstance(files, str))).collect()
+    if bad.is_empty():
+        return None
+    others = f" (and {len(bad) - 1:,} more)" if len(bad) > 1 else ""
+    return f"{files if isinstance(files, str) else files[bad[FILE][0]]}, line {bad[LINE][0]}{others}"
 
 
-def _recoded(table: pl.DataFrame, column: str) -> dict[str, str]:
-    """Each distinct value with its loose spelling. A column has few, so this is far quicker than row by row."""
-    return dict(
-        table.select(pl.col(column).drop_nulls().unique()).with_columns(key=_loosely(pl.col(column))).iter_rows()
-    )
+def loosely(text: str) -> str:
+    """Spell a label without what a typist or a spreadsheet changes: case, width, a full stop, the zeros of 1.0."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    plain = plain.removesuffix(".") or plain
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(plain)) else plain
 
 
-def flag(table: pl.DataFrame, column: str, filename: str) -> pl.Expr:
-    spellings = _recoded(table, column)
-    unknown = [text for text, key in spellings.items() if key not in _FLAGS and key not in _NO_ANSWER]
-    refuse_where(table, pl.col(column).is_in(unknown), filename, f"`{column}` is neither true nor false")
-    known = {text: _FLAGS[key] for text, key in spellings.items() if key in _FLAGS}
-    return (
-        pl.col(column).replace_strict(known, default=None, return_dtype=pl.Boolean)
-        if known
-        else pl.lit(None, pl.Boolean)
-    )
+def distinct(table: pl.DataFrame, column: str) -> list[str]:
+    """A column of labels has few, so working on these is far quicker than row by row."""
+    values: list[str] = table[column].drop_nulls().unique().sort().to_list()
+    return values
 
 
-def whole_number(table: pl.DataFrame, column: str, filename: str) -> pl.Expr:
-    text = _loosely(pl.col(column))
-    number = text.cast(pl.Int32, strict=False)
-    refuse_where(table, number.is_null() & ~text.is_in(_NO_ANSWER), filename, f"`{column}` is not a whole number")
-    return number
+def recoded(column: str, meanings: dict[str, str | None] | dict[str, str]) -> pl.Expr:
+    changes = {text: meaning for text, meaning in meanings.items() if text != meaning}
+    return pl.col(column).replace(changes) if changes else pl.col(column)
 
 
-def decimal(table: pl.DataFrame, column: str, filename: str) -> pl.Expr:
-    """A number with a decimal point or comma. 1,234 could be either of two, and is refused."""
-    text = pl.col(column)
-    number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
-    is_unclear = number.is_null() | text.str.contains(r"^[1-9]\d{0,2},\d{3}$")
-    is_bad = is_unclear & ~text.str.to_lowercase().is_in(_NO_ANSWER)
-    refuse_where(table, is_bad, filename, f"`{column}` is not a plain number, such as 1234.5")
-    return number.fill_nan(None)
+def non_flags(table: pl.DataFrame, column: str) -> list[str]:
+    return [text for text in distinct(table, column) if loosely(text) not in (*FLAGS, *NO_VALUE)]
 
 
-def check_spelling(table: pl.DataFrame, column: str, filename: str) -> None:
+def as_flag(table: pl.DataFrame, column: str) -> pl.Expr:
+    """True, false, or null for anything else."""
+    known = {text: FLAGS[key] for text in distinct(table, column) if (key := loosely(text)) in FLAGS}
+    if not known:
+        return pl.lit(None, pl.Boolean)
+    return pl.col(column).replace_strict(known, default=None, return_dtype=pl.Boolean)
+
+
+def flag(table: pl.DataFrame, column: str, files: FileNames) -> pl.Expr:
+    if unknown := non_flags(table, column):
+        refuse_where(table, pl.col(column).is_in(unknown), files, f"`{column}` is neither true nor false")
+    return as_flag(table, column)
+
+
+def as_whole_number(column: str) -> pl.Expr:
+    return pl.col(column).str.replace(r"[.,]0+$", "").cast(pl.Int32, strict=False)
+
+
+def whole_number(table: pl.DataFrame, column: str, files: FileNames) -> pl.Expr:
+    is_bad = as_whole_number(column).is_null() & ~pl.col(column).str.to_lowercase().is_in(NO_VALUE)
+    refuse_where(table, is_bad, files, f"`{column}` is not a whole number")
+    return as_whole_number(column)
+
+
+def one_spelling_of_codes(table: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """A column with a gap in it is written 1.0 by pandas and PsychoPy. Where 1 is there too, they are one code."""
+    labels = {label for column in columns for label in distinct(table, column)}
+    codes = {label: whole[1] for label in labels if (whole := _WHOLE_NUMBER.fullmatch(label))}
+    if labels.isdisjoint(codes.values()):
+        return table
+    return table.with_columns(recoded(column, codes) for column in columns)
+
+
+def check_spelling(table: pl.DataFrame, column: str, files: FileNames) -> None:
     """`Base` and `base` may be one condition or two, and either guess could be wrong. Single letters may differ."""
     seen: dict[str, str] = {}
-    for text, key in sorted(_recoded(table, column).items()):
-        if seen.setdefault(key, text) != text and not (len(text) == 1 and text.isalpha()):
-            problem = f"the {column} is {seen[key]} here and {text} elsewhere. Spell it one way"
-            refuse_where(table, pl.col(column) == seen[key], filename, problem)
-
-
-def resolve_responses(table: pl.DataFrame, filename: str, notes: list[str]) -> pl.DataFrame:
-    """Spell responses as the categories are spelled. `NA` is no answer unless it is a category."""
-    labels = _recoded(table, "category") | _recoded(table, "expected")
-    by_key = {key: text for text, key in sorted(labels.items())}
-    unlike = {text: key for text, key in _recoded(table, "response").items() if text not in labels}
-    respelled = {text: by_key.get(key) for text, key in unlike.items() if key in by_key or key in _NO_ANSWER}
-    if respelled:
-        table = table.with_columns(pl.col("response").replace(respelled))
-    if strange := sorted(unlike.keys() - respelled.keys()):
-        count = table["response"].is_in(strange).sum()
-        listed, categories = ", ".join(strange[:8]), ", ".join(sorted(labels)[:8])
-        if count == table["response"].count():
-            raise RefusedError(
-                f"{filename}: no response ({listed}) is a category ({categories}). Say which category each stands for."
-            )
-        if (
-            "0" in strange
-            and all(label.isdigit() for label in labels)
-            and max(labels, key=int) not in table["response"]
-        ):
-            raise RefusedError(
-                f"{filename}: responses seem to count from 0 and categories ({categories}) from 1. "
-                "Say which category each response stands for."
-            )
-        notes.append(f"{filename}: {count:,} responses name no category ({listed}), and count as wrong.")
-    return table
+    for text in distinct(table, column):
+        first = seen.setdefault(loosely(text), text)
+        if first != text and not (len(text) == len(first) == 1 and text.isalpha()):
+            problem = f"the {column} is {first} here and {text} elsewhere. Spell it one way"
+            refuse_where(table, pl.col(column) == first, files, problem)

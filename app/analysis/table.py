@@ -1,214 +1,211 @@
-"""The one reader of tabular files: CSV, TSV or xlsx as people save them in, a frame of text out."""
+"""The one reader of tabular files: CSV, TSV or xlsx as people save them in, frames of text out."""
 
-import csv
-import io
-import re
-import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import PurePath
 
-import fastexcel
 import polars as pl
 
+from app.analysis.headers import (
+    SEARCH_ROWS,
+    column_names,
+    find_header,
+    is_headless,
+    name_key,
+    only_column_like,
+    usual_width_of,
+)
+from app.analysis.table_rows import MAX_CELLS, MAX_FILE_BYTES, Row, sheet_rows, text_rows
+from app.analysis.text import as_text
 from ml.errors import RefusedError
 
+# The columns that are not text.
+FILE = "_file"
+"""The number of the row's file."""
+PART = "_part"
+"""Files that were joined end to end have several parts, each under a header of its own. They count from 0."""
 LINE = "_line"
-"""The only column that is not text: where each row stands in its file, counted from 1."""
+"""Where the row stands in its file, counted from 1."""
+CELLS = "_cells"
+"""How many cells the row has. It is less than the table's width if the row was cut short."""
+PLACE = (FILE, PART, LINE, CELLS)
 
-MAX_FILE_BYTES = 500_000_000
+SPACE = " "
+"""A cell of one space is kept, because that is how browsers write the space bar."""
+
 MAX_ROWS = 2_000_000
-MAX_COLUMNS = 1_000
-MAX_CELLS = 50_000_000
-# Empty cells and lines count towards these, since they take as long to read. The first is Excel's width.
-MAX_ROW_CELLS = 16_384
-MAX_ROW_CHARACTERS = 2_000_000
-MAX_LINES = 3 * MAX_ROWS
-HEADER_SEARCH_ROWS = 50
+MAX_COLUMNS = 5_000
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
-_SEPARATORS = ",;\t|"
 _CHUNK_CELLS = 500_000
 
-_Row = tuple[int, Sequence[str]]
+# A header, the number of the part under it, and that part's rows.
+Part = tuple[tuple[str, ...], int, Iterable[Row]]
 
 
 def read_table(data: bytes, filename: str, required: Sequence[str] = (), optional: Sequence[str] = ()) -> pl.DataFrame:
-    """Read a table whose header is the row that holds most of the `required` and `optional` names.
+    """Read a table whose header holds the `required` names, and perhaps the `optional` ones.
 
     Those names match whatever their letter case, spaces, hyphens and underscores, and come back spelled as they were
     asked for. Other columns keep the file's spelling. Cells are trimmed, empty ones are null, and empty rows are left
-    out. Nothing is converted: `007` and `NA` stay as they are.
+    out. Nothing is converted: `007` and `NA` stay as they are. `LINE` is the only column that is not text.
     """
-    if len(data) > MAX_FILE_BYTES:
-        raise RefusedError(f"{filename} is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB.")
+    check_size(data, filename)
     suffix = PurePath(filename).suffix.lower()
     if suffix in {".xls", ".ods", ".numbers", ".parquet", ".json", ".zip"}:
         raise RefusedError(f"{filename} is not a CSV, TSV or xlsx file. Save it as one of those.")
-    wanted = {_key(name): name for name in (*optional, *required)}
-    is_workbook = suffix in {".xlsx", ".xlsm"}
-    rows = _sheet_rows(data, filename, wanted) if is_workbook else _text_rows(data, filename, wanted)
-
-    top = list(islice(rows, HEADER_SEARCH_ROWS))
-    if not top:
-        raise RefusedError(f"{filename} is empty.")
-    at = max(range(len(top)), key=lambda index: _header_score(top[index][1], wanted))
-    header = top[at][1]
-    names = _column_names(header, wanted, filename)
-    if missing := [name for name in required if name not in names]:
-        found = ", ".join(cell.strip()[:40] for cell in header[:30] if cell.strip())
-        raise RefusedError(f"{filename} has no column named {' or '.join(missing)}. Its columns are: {found}.")
-
-    needed_width = max((index + 1 for index, name in enumerate(names) if name in wanted.values()), default=0)
-    frame = _frame(chain(top[at + 1 :], rows), names, needed_width, filename)
-    # Files joined end to end repeat their header.
-    repeats_header = pl.all_horizontal(
-        pl.col(name).fill_null("").str.strip_chars_start("\ufeff") == cell.strip()
-        for name, cell in zip(names, header, strict=True)
-    )
-    unused = [n for n, cell in zip(names, header, strict=True) if not cell.strip() and frame[n].is_null().all()]
-    return frame.filter(~repeats_header).drop(unused)
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-def _header_score(cells: Sequence[str], wanted: dict[str, str]) -> tuple[int, int]:
-    """A header holds the wanted names; failing that, it is the first of the fullest rows."""
-    keys = [_key(cell) for cell in cells[:MAX_COLUMNS]]
-    matches = len(wanted.keys() & keys)
-    return matches, 0 if matches else sum(bool(re.search(r"[^\W\d]", key)) for key in keys)
-
-
-def _best_score(rows: Iterable[_Row], wanted: dict[str, str]) -> tuple[int, int]:
-    return max((_header_score(cells, wanted) for _, cells in islice(rows, HEADER_SEARCH_ROWS)), default=(0, 0))
-
-
-def _column_names(header: Sequence[str], wanted: dict[str, str], filename: str) -> list[str]:
-    if len(header) > MAX_COLUMNS:
-        raise RefusedError(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
-    names: list[str] = []
-    for number, cell in enumerate(header, start=1):
-        name = wanted.get(_key(cell)) or cell.strip() or f"column {number}"
-        if name in names and name in wanted.values():
-            raise RefusedError(f"{filename} has two columns named {name}. Rename or remove one.")
-        while name in names or name == LINE:
-            name = f"{name} ({number})"
-        names.append(name)
-    return names
-
-
-def _frame(rows: Iterator[_Row], names: list[str], needed_width: int, filename: str) -> pl.DataFrame:
-    """Gather rows a chunk at a time, since Python's strings take ten times the memory of a frame's."""
-    width = len(names)
-    most_rows = min(MAX_ROWS, MAX_CELLS // width)
-    chunks = [pl.DataFrame(schema={**dict.fromkeys(names, pl.String), LINE: pl.Int64})]
-    count = 0
-    while chunk := list(islice(rows, _CHUNK_CELLS // width)):
-        count += len(chunk)
-        if count > most_rows:
-            raise RefusedError(f"{filename} has more than the limit of {most_rows:,} rows of {width} columns.")
-        cells = [row if len(row) == width else _fit(row, width, needed_width, line, filename) for line, row in chunk]
-        # macOS spells an accent otherwise than a keyboard does, which would make one label two.
-        columns = (
-            pl.Series(name, column, pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
-            for name, column in zip(names, zip(*cells, strict=True), strict=True)
-        )
-        chunks.append(pl.DataFrame([*columns, pl.Series(LINE, [line for line, _ in chunk], pl.Int64)]))
-    return pl.concat(chunks, rechunk=True)
-
-
-def _fit(cells: Sequence[str], width: int, needed_width: int, line: int, filename: str) -> Sequence[str]:
-    if len(cells) < needed_width or "".join(cells[width:]).strip():
-        cause = "Complete or remove it." if len(cells) < width else "Put quotes around values that hold the separator."
-        raise RefusedError(f"{filename}, line {line}: {len(cells)} cells, where the header has {width}. {cause}")
-    return [*cells[:width], *[""] * (width - len(cells))]
-
-
-def _text_rows(data: bytes, filename: str, wanted: dict[str, str]) -> Iterator[_Row]:
-    def split(separator: str, *, strict: bool) -> Iterator[_Row]:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
-        line, row_characters, all_cells = 1, 0, 0
-
-        def lines() -> Iterator[str]:
-            """The csv module would take in a row of any length before we could count its cells."""
-            nonlocal row_characters
-            while piece := text.readline(MAX_ROW_CHARACTERS + 1):
-                row_characters += len(piece)
-                if row_characters > MAX_ROW_CHARACTERS:
-                    raise RefusedError(
-                        f"{filename}, line {line}: the row is longer than the limit of {MAX_ROW_CHARACTERS:,} "
-                        "characters. Remove any separators at its end."
-                    )
-                yield piece
-
-        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict)
-        try:
-            for cells in reader:
-                all_cells += len(cells)
-                if len(cells) > MAX_ROW_CELLS or all_cells > MAX_CELLS or line > MAX_LINES:
-                    raise _too_much(filename, line, len(cells))
-                if "".join(cells).strip():
-                    yield line, cells
-                line, row_characters = reader.line_num + 1, 0
-        except UnicodeDecodeError:
-            raise RefusedError(f'{filename} is not UTF-8 text. Save it as "CSV UTF-8" or as xlsx.') from None
-        except csv.Error as error:
-            raise RefusedError(f"{filename}, line {line}: the quotation marks do not pair up ({error}).") from None
-
-    def score(separator: str) -> tuple[int, int]:
-        top: list[_Row] = []
-        # Under the wrong separator quotes need not pair up. A real fault is raised again by the full read.
-        with suppress(RefusedError):
-            top.extend(islice(split(separator, strict=False), HEADER_SEARCH_ROWS))
-        return _best_score(top, wanted)
-
-    return split(max(_SEPARATORS, key=score), strict=True)
-
-
-def _too_much(filename: str, line: int, row_cells: int) -> RefusedError:
-    if row_cells > MAX_ROW_CELLS:
-        limit = f"{MAX_ROW_CELLS:,} cells in a row"
+    wanted = (*required, *optional)
+    keys = frozenset(map(name_key, wanted))
+    if suffix in WORKBOOK_SUFFIXES:
+        rows = sheet_rows(data, filename, keys)
     else:
-        limit = f"{MAX_LINES:,} lines" if line > MAX_LINES else f"{MAX_CELLS:,} cells"
-    return RefusedError(f"{filename}, line {line}: this is past the limit of {limit}, empty ones included.")
+        rows = text_rows(as_text(data, filename), filename, keys)
+    frames = Frames()
+    frames.add(parts_of(rows, keys), 0, filename)
+    tables = []
+    for table in frames.by_header():
+        columns = text_columns(table)
+        found = {column: name for name in wanted if (column := only_column_like(name, columns, filename))}
+        if missing := [name for name in required if name not in found.values()]:
+            listed = ", ".join(column[:40] for column in columns[:30])
+            raise RefusedError(f"{filename} has no column named {' or '.join(missing)}. Its columns are: {listed}.")
+        needed_width = max((table.columns.index(column) + 1 for column in found), default=0)
+        for line, cells in table.filter(pl.col(CELLS) < needed_width).select(LINE, CELLS).head(1).rows():
+            raise cut_short(filename, line, cells, len(columns))
+        tables.append(table.drop(FILE, PART, CELLS).rename(found))
+    if not tables:
+        raise RefusedError(f"{filename} is empty.")
+    return pl.concat(tables, how="diagonal").sort(LINE).with_columns(pl.col(pl.String).replace(SPACE, None))
 
 
-def _sheet_rows(data: bytes, filename: str, wanted: dict[str, str]) -> Iterator[_Row]:
-    try:
-        _check_workbook_size(data, filename)
-        workbook = fastexcel.read_excel(data)
-        sheets = {
-            name: workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in workbook.sheet_names
-        }
-    except (zipfile.BadZipFile, fastexcel.FastExcelError):
-        raise RefusedError(f"{filename} cannot be opened as an xlsx workbook. Save it again, or as CSV.") from None
-
-    def rows(name: str) -> Iterator[_Row]:
-        sheet = sheets[name].fill_null("")
-        return ((line, cells) for line, cells in enumerate(sheet.iter_rows(), start=1) if "".join(cells).strip())
-
-    scores = {name: _best_score(rows(name), wanted) for name in sheets}
-    best = [name for name, score in scores.items() if score == max(scores.values())]
-    if len(best) > 1 and any(scores[best[0]]):
-        raise RefusedError(f"{filename} has the same kind of table on sheets {', '.join(best)}. Keep one to a file.")
-    return rows(best[0]) if best else iter(())
+def check_size(data: bytes, filename: str) -> None:
+    if len(data) > MAX_FILE_BYTES:
+        raise RefusedError(f"{filename} is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB.")
 
 
-def _check_workbook_size(data: bytes, filename: str) -> None:
-    """A sheet is unpacked, and then held as a full rectangle, so a small file can still be too large."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-            raise RefusedError(f"{filename} unpacks to more than {MAX_FILE_BYTES // 1_000_000} MB. Save it as CSV.")
-        cells = 0
-        for member in archive.namelist():
-            if "worksheets/" in member and member.endswith(".xml"):
-                xml = archive.read(member)
-                height = max((int(found[1]) for found in re.finditer(rb'row r="(\d{1,9})"', xml)), default=0)
-                letters = {found[1] for found in re.finditer(rb'c r="([A-Z]{1,3})\d', xml)}
-                widths = (sum((letter - 64) * 26**i for i, letter in enumerate(name[::-1])) for name in letters)
-                cells += height * max(widths, default=0)
-    if cells > MAX_CELLS:
-        raise RefusedError(f"{filename} spans more than {MAX_CELLS:,} cells. Delete stray cells far from the table.")
+def text_columns(table: pl.DataFrame) -> list[str]:
+    return [name for name in table.columns if name not in PLACE]
+
+
+def cut_short(filename: str, line: int, cells: int, width: int) -> RefusedError:
+    return RefusedError(f"{filename}, line {line}: {cells} cells, where the header has {width}. Complete or remove it.")
+
+
+def parts_of(rows: Iterator[Row], known_keys: frozenset[str]) -> Iterator[Part]:
+    """Put each row under its header. A table with none has its columns numbered from 1."""
+    top = list(islice(rows, SEARCH_ROWS))
+    if not top:
+        return
+    top_cells = [cells for _, cells in top]
+    found = find_header(top_cells, known_keys)
+    if is_headless(top_cells, found):
+        width = usual_width_of(top_cells)
+        start = next(index for index, cells in enumerate(top_cells) if len(cells) == width)
+        yield tuple(str(number + 1) for number in range(width)), 0, chain(top[start:], rows)
+        return
+    header: tuple[str, ...] | None = tuple(top_cells[found.row_index])
+    lacks_first_name = _has_row_names(top_cells[found.row_index], top_cells[found.row_index + 1 :])
+    rows = chain(top[found.row_index + 1 :], rows)
+
+    def until_next_header(names: frozenset[str]) -> Iterator[Row]:
+        nonlocal header
+        header = None
+        for row in rows:
+            cells = row[1]
+            # A later header may have other columns, or the same in another order.
+            if not names.isdisjoint(cells[:3]) and 2 * len(names.intersection(cells)) > max(len(cells), len(names)):
+                header = tuple(cells)
+                return
+            yield row
+
+    number = 0
+    while header:
+        yield ("",) * lacks_first_name + header, number, until_next_header(frozenset(filter(None, header)))
+        number += 1
+
+
+def _has_row_names(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """R's `write.table` starts each row with its number, and gives that column no cell in the header."""
+    numbers = [row[0] for row in rows if len(row) == len(header) + 1 and row[0].isdecimal() and row[-1].strip()]
+    # Decimal commas in a last column also make each row one cell longer.
+    has_decimal_commas = all(row[-1].isdecimal() and row[-2].isdecimal() for row in rows if len(row) > 1)
+    return len(set(numbers)) == len(rows) > 1 and not has_decimal_commas
+
+
+class Frames:
+    """Rows from any number of files, gathered into one frame for each header.
+
+    Python's strings take ten times the memory of a frame's, and a frame is slow to make. So rows wait, whichever file
+    they are from, until there are enough for a chunk.
+    """
+
+    def __init__(self) -> None:
+        self._chunks: dict[tuple[str, ...], list[pl.DataFrame]] = {}
+        self._waiting: dict[tuple[str, ...], tuple[list[str], list[int]]] = defaultdict(lambda: ([], []))
+        self._waiting_cells = 0
+        self.cells = 0
+
+    def add(self, parts: Iterable[Part], file_number: int, filename: str) -> int:
+        """Return the file's number of rows."""
+        rows_read, cells_before = 0, self.cells
+        for header, part_number, rows in parts:
+            if (width := len(header)) > MAX_COLUMNS:
+                raise RefusedError(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
+            self._chunks.setdefault(header, [])
+            remaining = iter(rows)
+            while batch := list(islice(remaining, 1 + _CHUNK_CELLS // 10 // max(width, 1))):
+                rows_read += len(batch)
+                self.cells += len(batch) * width
+                if rows_read > MAX_ROWS or self.cells - cells_before > MAX_CELLS:
+                    most_rows = min(MAX_ROWS, MAX_CELLS // width)
+                    raise RefusedError(f"{filename} has more than the limit of {most_rows:,} rows of {width} columns.")
+                cells, places = self._waiting[header]
+                for line, row in batch:
+                    cells += row if len(row) == width else _fitted(row, width, line, filename)
+                    places += (file_number, part_number, line, len(row))
+                self._waiting_cells += len(batch) * width
+                if self._waiting_cells > _CHUNK_CELLS:
+                    self._make_chunks()
+        return rows_read
+
+    def by_header(self) -> list[pl.DataFrame]:
+        """Each frame has its file's columns in their order, and then those of `PLACE`."""
+        self._make_chunks()
+        frames = []
+        for header, chunks in self._chunks.items():
+            frame = pl.concat(chunks or [_frame(header, [], [])], rechunk=False)
+            # A separator at the end of every line makes a column with no name and no values.
+            while frame.width > len(PLACE) and not header[frame.width - len(PLACE) - 1].strip():
+                if (last := frame.to_series(-len(PLACE) - 1)).is_not_null().any():
+                    break
+                frame = frame.drop(last.name)
+            frames.append(frame)
+        return frames
+
+    def _make_chunks(self) -> None:
+        for header, (cells, places) in self._waiting.items():
+            self._chunks[header].append(_frame(header, cells, places))
+        self._waiting.clear()
+        self._waiting_cells = 0
+
+
+def _frame(header: tuple[str, ...], cells: list[str], places: list[int]) -> pl.DataFrame:
+    """Both lists run row by row."""
+    raw = pl.Series(cells, dtype=pl.String)
+    # macOS spells an accent otherwise than a keyboard does, which would make one label two.
+    text = raw.zip_with(raw == SPACE, raw.str.strip_chars().str.normalize("NFC").replace("", None))
+    numbers = pl.Series(places, dtype=pl.Int64)
+    return pl.DataFrame(
+        {name: text.gather_every(len(header), at) for at, name in enumerate(column_names(header, PLACE))}
+        | {name: numbers.gather_every(len(PLACE), at) for at, name in enumerate(PLACE)}
+    )
+
+
+def _fitted(cells: Sequence[str], width: int, line: int, filename: str) -> Sequence[str]:
+    if "".join(cells[width:]).strip():
+        raise RefusedError(
+            f"{filename}, line {line}: {len(cells)} cells, where the header has {width}. "
+            "Put quotes around values that hold the separator."
+        )
+    return [*cells[:width], *[""] * (width - len(cells))]

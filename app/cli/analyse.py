@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.analysis.estimate import Contrast
+from app.cli import trial_options as options
 from ml.errors import RefusedError
 
 if TYPE_CHECKING:
     from app.analysis.estimates import Plan
-    from app.analysis.trial_files import ColumnMapping
 
-_ROLES = ("observer", "category", "response", "condition", "stimulus", "expected")
-_MAPPING = "Other tools' tables"
 _UNEXPLAINED = (
     "Excluded observers with no `exclusion` to say why ({:,}) are left out of the learning curves too. If any only "
     "missed the criterion or did not finish, learning looks better than it was: export the study again."
@@ -22,7 +20,7 @@ _UNEXPLAINED = (
 
 
 def analyse(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Trial files: CSV, TSV or xlsx.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Trial files, or folders or zips of them.")],
     study: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take the baseline, contrasts and criterion from a study file.")
     ] = None,
@@ -41,19 +39,19 @@ def analyse(
     # Nothing in the analysis is random, but scripts that give a seed must still run.
     seed: Annotated[int, typer.Option(min=0, hidden=True)] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print every estimate as JSON.")] = False,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ROLE=COLUMN", help=f"Which column holds what: {', '.join(_ROLES)}.", rich_help_panel=_MAPPING
-        ),
-    ] = None,
-    only: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Keep only these rows.", rich_help_panel=_MAPPING)
-    ] = None,
-    response: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=CATEGORY", help="What a key or button stands for.", rich_help_panel=_MAPPING),
-    ] = None,
+    column: options.Column = None,
+    pattern: options.Pattern = None,
+    only: options.Only = None,
+    response: options.Response = None,
+    response_for: options.ResponseFor = None,
+    no_answer: options.NoAnswer = None,
+    keep_practice: options.KeepPractice = False,
+    rt_unit: options.RtUnit = None,
+    namesakes: options.Namesakes = None,
+    sets: options.Sets = None,
+    kind: options.Kind = None,
+    mapping: options.SavedMapping = None,
+    save_mapping: options.SaveMapping = None,
 ) -> None:
     """Analyse trial files: accuracy, t-tests, contrasts and error consistency, with 95% intervals."""
     from pydantic_core import to_json
@@ -62,20 +60,29 @@ def analyse(
     from app.analysis.learning import Criterion
     from app.analysis.printing import print_tables
     from app.analysis.streaks import StreakCriterion
-    from app.analysis.trial_files import read_trial_files
     from app.analysis.trials import counted, groups_of, in_order
 
     asked = Plan(baseline, tuple(map(_contrast, contrast or ())), Criterion(criterion) if criterion else None)
     filed = _study_plan(study) if study else asked
-    read = read_trial_files(((_read(path), path.name) for path in files), _mapping(column, only, response))
-    for note in read.notes:
-        print(note, file=sys.stderr)
+    chosen = options.mapping_from(
+        mapping,
+        column=column or [],
+        pattern=pattern or [],
+        only=only or [],
+        response=response or [],
+        response_for=response_for or [],
+        settings={"no_answer": no_answer, "keep_practice": keep_practice, "rt_unit": rt_unit}
+        | {"namesakes": namesakes, "sets": sets, "kind": kind},
+    )
+    all_trials = options.read_and_report(files, chosen)
+    if save_mapping:
+        options.save(chosen, save_mapping)
     by_streak = isinstance(asked.criterion or filed.criterion, StreakCriterion)
-    trials = counted(read.trials, with_excluded=with_excluded, by_streak=by_streak)
+    trials = counted(all_trials, with_excluded=with_excluded, by_streak=by_streak)
     if trials.is_empty():
         advice = "" if with_excluded else " Try --with-excluded."
         raise RefusedError(f"Every trial is a preview's or an excluded participant's.{advice}")
-    unexplained = read.trials.filter(read.trials["exclusion"].is_null(), excluded=True, phase="training")
+    unexplained = all_trials.filter(all_trials["exclusion"].is_null(), excluded=True, phase="training")
     if len(unexplained) and not (with_excluded or by_streak):
         print(_UNEXPLAINED.format(unexplained["observer"].n_unique()), file=sys.stderr)
     conditions = in_order(trials["condition"].unique())
@@ -90,21 +97,12 @@ def analyse(
         print_tables(found, groups_of(trials))
 
 
-def _read(path: Path) -> bytes:
-    from app.analysis.table import MAX_FILE_BYTES
-
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise RefusedError(f"{path} cannot be read: {error.strerror}.") from None
-
-
 def _study_plan(path: Path) -> "Plan":
     from app.results.plan import planned_analysis
     from app.studies.definition import from_toml
+    from app.trial_files.sources import read_path
 
-    return planned_analysis(from_toml(_read(path)))
+    return planned_analysis(from_toml(read_path(path)))
 
 
 def _contrast(text: str) -> Contrast:
@@ -113,29 +111,3 @@ def _contrast(text: str) -> Contrast:
     if len(sides) != 2 or not all(sides) or len({*sides[0], *sides[1]}) < len(sides[0] + sides[1]):
         raise RefusedError(f"--contrast {text}: give two lists of different conditions, as in shear1,shear2:rot1,rot2.")
     return Contrast(name or " − ".join(", ".join(side) for side in sides), *sides)
-
-
-def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
-    if bad := [text for text in texts or () if "=" not in text]:
-        raise RefusedError(f"{option} {bad[0]}: give two values joined by =.")
-    return dict(text.split("=", 1) for text in texts or ())
-
-
-def _mapping(column: list[str] | None, only: list[str] | None, response: list[str] | None) -> "ColumnMapping | None":
-    from app.analysis.trial_files import ColumnMapping
-
-    if not (column or only or response):
-        return None
-    columns = {"observer" if role == "participant" else role: name for role, name in _pairs("--column", column).items()}
-    if unknown := columns.keys() - set(_ROLES):
-        raise RefusedError(f"--column {min(unknown)}: the roles are {', '.join(_ROLES)}.")
-    return ColumnMapping(
-        columns.get("category", "category"),
-        columns.get("response", "response"),
-        observer=columns.get("observer"),
-        condition=columns.get("condition"),
-        stimulus=columns.get("stimulus"),
-        expected=columns.get("expected"),
-        only=_pairs("--only", only),
-        responses=_pairs("--response", response),
-    )

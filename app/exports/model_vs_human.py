@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 import sqlalchemy as sa
 
-from app.analysis.trial_files import NOT_TEXT_TO_PANDAS, TEXT_MARK
 from app.analysis.trials import NO_CONDITION
 from app.database.connection import Database
 from app.database.tables import observers, trials
@@ -16,6 +15,7 @@ from app.exports.formats import as_csv
 from app.exports.zips import Member, write_zip
 from app.processes.progress import Report
 from app.studies.study import Study
+from app.trial_files.model_vs_human import NOT_TEXT_TO_PANDAS, TEXT_MARK
 from ml.errors import RefusedError
 
 NO_ANSWER = "na"

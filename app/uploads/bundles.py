@@ -74,10 +74,10 @@ def zip_bundle(file: IO[bytes], name: str) -> Bundle:
     capped.most_bytes = MAX_ZIP_BYTES
     entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
     if any(entry.flag_bits & 1 for entry in entries):
-        raise RefusedError(f"{name} has a password. Zip the images again without one.")
+        raise RefusedError(f"{name} has a password. Zip the files again without one.")
     # Python unpacks the other methods with no limit on the result.
     if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
-        raise RefusedError(f"{name} uses an unusual compression method. Zip the images again with Deflate.")
+        raise RefusedError(f"{name} uses an unusual compression method. Zip the files again with Deflate.")
     return _bundle((entry.filename, Member(entry.file_size, partial(archive.open, entry))) for entry in entries)
 
 

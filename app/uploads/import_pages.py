@@ -1,33 +1,45 @@
-"""Importing trial files into a study, and removing them again."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Previewing trial files, importing them into a study, and removing them again."""
 
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
-from app.analysis.trial_files import ColumnMapping
+from app.accounts.tokens import Account
+from app.database.connection import Database
 from app.processes.progress import Report
 from app.studies.changes import log_change
+from app.studies.study import Study
+from app.trial_files.sources import File
 from app.uploads import imports
+from app.uploads.drafts import Drafts
+from app.uploads.import_preview import preview, save_draft
 from app.uploads.import_records import original_names_csv, remove_import
-from app.uploads.posted import NeedsMoreError, file_name, posted_files, posted_text
-from app.uploads.trial_uploads import NeedsMappingError, import_files
+from app.uploads.mapping_form import filter_rows, form_of, posted_mapping
+from app.uploads.posted import file_name, posted_files, posted_text
+from app.uploads.trial_uploads import import_files
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm, RowId
 from app.web.pages import attachment, templates
-from app.web.progress import with_progress
+from app.web.progress import json_line, progress_lines, progress_response, with_progress
+from app.web.streams import Pieces
 from ml.errors import RefusedError
 
 router = APIRouter()
 
-ROLES = ("category", "response", "observer", "condition", "stimulus", "expected")
+
+@router.post("/studies/new/trials/preview", max_body_size=imports.MAX_UPLOAD_BYTES)
+def preview_new_study(request: Request, database: Db, account: Login, form: PostedForm) -> Response:
+    return _previewed(request, database, None, account, form)
+
+
+@router.post("/studies/{ref}/imports/preview", max_body_size=imports.MAX_UPLOAD_BYTES)
+def preview_import(request: Request, study: CurrentStudy, database: Db, account: Login, form: PostedForm) -> Response:
+    return _previewed(request, database, study, account, form)
 
 
 @router.post("/studies/{ref}/imports", max_body_size=imports.MAX_UPLOAD_BYTES)
 def add_import(request: Request, study: CurrentStudy, database: Db, account: Login, form: PostedForm) -> Response:
     def work(report: Report) -> str:
-        with posted_trials(form) as (files, mapping):
-            added = import_files(database, study, files, mapping, by=account.name, report=report)
+        added = import_files(database, study, posted_trials(form), posted_mapping(form), by=account.name, report=report)
+        request.app.state.drafts.discard(account.id, posted_text(form, "draft"))
         return f"{study.path}/data?imported={added}"
 
     return with_progress(request, work)
@@ -52,34 +64,33 @@ def download_names(study: CurrentStudy, import_id: RowId, database: Db, account:
     return Response(listing, headers=attachment(f"{study.name}-import-{import_id}-names.csv"), media_type="text/csv")
 
 
-@contextmanager
-def posted_trials(form: FormData) -> Iterator[tuple[list[imports.File], ColumnMapping | None]]:
-    """If the block finds that the files need a mapping, the refusal gets the controls for one."""
-    files = [imports.File(file.file.read(), file_name(file)) for file in posted_files(form, "trials")]
-    if not files:
+def posted_trials(form: FormData) -> list[File]:
+    if not (files := [File(file.file.read(), file_name(file)) for file in posted_files(form, "trials")]):
         raise RefusedError("Choose one or more trial files.")
-    try:
-        yield files, _mapping(form)
-    except NeedsMappingError as error:
-        html = templates.get_template("uploads/mapping.html").render(columns=error.columns, file=error.file_name)
-        raise NeedsMoreError(str(error), html) from None
+    return files
 
 
-def _mapping(form: FormData) -> ColumnMapping | None:
-    columns = {role: posted_text(form, role) for role in ROLES}
-    if not any(columns.values()):
-        return None
-    if not (columns["category"] and columns["response"]):
-        raise RefusedError("Choose the columns that hold the category and the response.")
-    pairs = [line.rpartition("=") for line in posted_text(form, "responses").splitlines() if line.strip()]
-    if unpaired := ["".join(pair) for pair in pairs if not (pair[0].strip() and pair[2].strip())]:
-        raise RefusedError(f"Write each response with its category, as in f = cat, not: {unpaired[0]}")
-    only = posted_text(form, "only_column")
-    return ColumnMapping(
-        columns["category"],
-        columns["response"],
-        **{role: columns[role] or None for role in ROLES[2:]},
-        only={only: posted_text(form, "only_value")} if only else {},
-        responses={key.strip(): category.strip() for key, _, category in pairs},
-        is_network=posted_text(form, "kind") == "network",
-    )
+def _previewed(request: Request, database: Database, study: Study | None, account: Account, form: FormData) -> Response:
+    """Files come with the first request. Later ones name the draft that was made of them."""
+    drafts: Drafts = request.app.state.drafts
+
+    def work(report: Report) -> dict[str, object]:
+        if posted_files(form, "trials"):
+            token, path = drafts.add(account.id)
+            save_draft(posted_trials(form), path, report=report)
+        elif kept := drafts.find(account.id, token := posted_text(form, "draft")):
+            path = kept
+        else:
+            return {"is_gone": True}
+        mapping = posted_mapping(form)
+        filters = filter_rows(form, mapping)
+        found = preview(database, study, path, mapping, [each.column for each in filters])
+        html = templates.get_template("uploads/preview.html").render(
+            preview=found, form=form_of(filters, mapping, found)
+        )
+        return {"draft": token, "html": html, "is_ready": found.is_ready}
+
+    def lines() -> Pieces:
+        yield json_line((yield from progress_lines(work)))
+
+    return progress_response(lines())

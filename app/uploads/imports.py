@@ -1,29 +1,32 @@
 """Trials from elsewhere, added to a study as observers of their own."""
 
-import hashlib
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
 
-from app.analysis.trial_files import ColumnMapping, read_trial_files
-from app.analysis.trials import HUMANS, NO_CONDITION, OUTCOME_EXCLUSIONS, SIMULATED, in_order
+from app.analysis.table import FILE
+from app.analysis.trials import HUMANS, OUTCOME_EXCLUSIONS, SIMULATED
 from app.database.bulk import write_in_slices
 from app.database.connection import Database
-from app.database.observers import IS_WHOLE, add_observers, add_trials, let_count, remove_observers
+from app.database.observers import add_observers, add_trials, let_count, remove_observers
 from app.database.tables import observers, trials
+from app.database.trials import load_trials
 from app.errors import ConflictError
 from app.processes.progress import Report
 from app.runs.plan import RESERVED_LABELS
 from app.studies.changes import log_change
-from app.studies.stimuli import own_images
 from app.studies.study import Study
+from app.trial_files.mapping import Mapping
+from app.trial_files.reading import read_trials
+from app.trial_files.sources import Sources
+from app.trial_files.tally import Tally
 from app.uploads.import_records import remove_import
 from app.uploads.layouts import some
+from app.uploads.namesakes import Namesake, is_anonymous, namesakes_by_name, returning_people, stored_copy, take_over
+from app.uploads.study_terms import in_terms_of
 from app.uploads.tables import imported_observers, imports
 from app.uploads.withdrawn import without_withdrawn
 from ml.errors import RefusedError
@@ -31,85 +34,108 @@ from ml.errors import RefusedError
 MAX_UPLOAD_BYTES = 200_000_000
 MAX_OBSERVERS = 5000
 
-# Any other name for a person may be a recruiter's id or a real name.
-_ANONYMOUS = re.compile(r"(subject|subj|sub|participant|pp|p|s)?[-_ ]?\d{1,3}", re.IGNORECASE)
-_SAME_TRIAL = ("phase", "stimulus", "category", "condition", "response")
-_STORED = (*_SAME_TRIAL, "position", "block", "stimulus_set", "test_set", "expected", "correct", "rt_ms")
+_STORED = (
+    *("phase", "stimulus", "category", "condition", "response", "position", "block", "stimulus_set", "variant"),
+    *("test_set", "expected", "correct", "rt_ms"),
+)
 _OVERTAKEN = "Another import or a removal changed this study in the meantime. Nothing was added; try again."
 
-# A row for `observers`, and that observer's trials.
-NewObserver = tuple[dict[str, Any], pl.DataFrame]
 
-
-class File(NamedTuple):
-    data: bytes
-    name: str
+class NewObserver(NamedTuple):
+    row: dict[str, Any]
+    """For the table `observers`."""
+    trials: pl.DataFrame
+    earlier: Namesake | None
+    """The same person in an earlier import, whose trials come first."""
 
 
 class Upload(NamedTuple):
     trials: pl.DataFrame
-    notes: list[str]
+    tally: Tally
+    mapping: Mapping
     files: dict[str, str]
-    """Names by SHA-256."""
+    """Names by SHA-256, of the files that have these trials."""
 
 
-def unseen(files: Sequence[File], known: set[str]) -> dict[str, File]:
-    """By content: a copy under another name would otherwise be an observer of that name."""
-    by_hash = {hashlib.sha256(file.data).hexdigest(): file for file in files}
-    return {key: file for key, file in by_hash.items() if key not in known}
+class Plan(NamedTuple):
+    """What an import would add. A preview shows it, and `import_trials` stores it."""
+
+    new: list[NewObserver]
+    earlier_attempts: list[int]
+    notes: list[str]
 
 
-def read_upload(files: dict[str, File], mapping: ColumnMapping | None, report: Report) -> Upload:
-    def each() -> Iterator[File]:
-        for number, file in enumerate(files.values()):
-            report("Reading files", number, len(files))
-            yield file
-
-    read = read_trial_files(each(), mapping)
-    found, notes = read.trials.filter(pl.col("source") != "preview"), read.notes
+def read_upload(sources: Sources, mapping: Mapping, tally: Tally, known_hashes: Collection[str] = ()) -> Upload:
+    """Files that were imported before are known by content: a copy under another name would be a new observer."""
+    found = read_trials(sources, mapping, tally)
+    found = tally.leave_out(found, pl.when(source="preview").then(pl.lit("previews, which never count")))
     if found.is_empty():
         raise RefusedError("These are all previews' trials, which never count.")
-    if len(found) < len(read.trials):
-        notes.append("Previews' trials were left out.")
+    known_files = [file for file, file_hash in enumerate(sources.hashes) if file_hash in known_hashes]
+    found = tally.leave_out(found, pl.when(pl.col(FILE).is_in(known_files)).then(pl.lit("in files imported before")))
+    tally.count_trials(found)
     if (number := found["observer"].n_unique()) > MAX_OBSERVERS:
         raise RefusedError(f"There are {number:,} observers in these files. The limit is {MAX_OBSERVERS:,}.")
-    return Upload(found, notes, {key: file.name for key, file in files.items()})
+    files = {sources.hashes[file]: sources.names[file] for file in found[FILE].unique().sort()}
+    return Upload(found.drop(FILE), tally, mapping, files)
 
 
-def import_trials(database: Database, study: Study, upload: Upload, *, by: str, report: Report) -> int:
-    """Add the observers that the study does not have yet, and return how many those are. All of them count, or none."""
-    notes = list(upload.notes)
+def plan_import(database: Database, study: Study, upload: Upload, report: Report) -> Plan:
+    """Find the observers that the study does not have yet. Nothing is written."""
+    if not study.latest:
+        raise ConflictError("This version of the study has been replaced. Import into the latest version.")
+    notes: list[str] = []
+    if upload.trials.is_empty():
+        return Plan([], [], notes)
     with database.read() as connection:
         found = without_withdrawn(connection, upload.trials, notes)
     if found.is_empty():
         raise RefusedError("These are all trials of people who withdrew, or whose data were deleted.")
-    by_observer = _in_terms_of(database, study, found, notes).partition_by("observer")
-    for import_id in _earlier_attempts(database, study, upload):
-        remove_import(database, study, import_id, by=by, report=report)
+    by_observer = in_terms_of(database, study, found, upload.mapping, notes).partition_by("observer")
+    earlier_attempts = _earlier_attempts(database, study, upload)
     new: list[pl.DataFrame] = []
     groups: dict[str, str] = {}
     with database.read() as connection:
+        namesakes = namesakes_by_name(connection, study)
         for done, own in enumerate(by_observer):
             report("Checking observers", done, len(by_observer))
-            if (stored := _stored_copy(connection, study, own)) is None:
+            if (stored := stored_copy(connection, namesakes.get(own["observer"][0], []), own)) is None:
                 new.append(own)
             elif stored.kind == "network" and stored.source != "trained":
                 # Its further seeds join it.
                 groups[own["group"][0]] = stored.group
+        if len(new) < len(by_observer):
+            notes.append(f"{len(by_observer) - len(new):,} of the {len(by_observer):,} observers were already here.")
+        returning = returning_people(new, namesakes, upload.mapping, notes)
+        # Those are removed before these are stored, which frees their names.
+        in_earlier_attempt = observers.c.id.in_(
+            sa.select(imported_observers.c.observer_id).where(imported_observers.c.import_id.in_(earlier_attempts))
+        )
         rows = connection.execute(
-            sa.select(observers.c.name, observers.c.group).where(observers.c.study_id == study.id)
+            sa.select(observers.c.name, observers.c.group).where(observers.c.study_id == study.id, ~in_earlier_attempt)
         )
         taken = {*RESERVED_LABELS, *chain.from_iterable(rows)}
-    if not new:
+        planned = [
+            NewObserver(row, own, returning.get(own["observer"][0]))
+            for row, own in zip(_observer_rows(study, new, taken, groups, returning, notes), new, strict=True)
+        ]
+    return Plan(planned, earlier_attempts, notes)
+
+
+def import_trials(database: Database, study: Study, upload: Upload, *, by: str, report: Report) -> int:
+    """Add the observers that the study does not have yet, and return how many those are. All of them count, or none."""
+    plan = plan_import(database, study, upload, report)
+    for import_id in plan.earlier_attempts:
+        remove_import(database, study, import_id, by=by, report=report)
+    if not plan.new:
         return 0
-    if len(new) < len(by_observer):
-        notes.append(f"{len(by_observer) - len(new):,} of the {len(by_observer):,} observers were already here.")
-    planned = list(zip(_observer_rows(study, new, taken, groups, notes), new, strict=True))
+    # The names of skipped files are not kept, since they can be recruiters' ids.
+    notes = [upload.tally.summary(), *upload.tally.notes, *plan.notes]
     with database.write() as connection:
         row = imports.insert().values(study_id=study.id, files=upload.files, notes=notes, by=by)
         import_id = connection.execute(row.returning(imports.c.id)).scalar_one()
-    _store(database, study, import_id, planned, by, report)
-    return len(new)
+    _store(database, study, import_id, plan.new, by, report)
+    return len(plan.new)
 
 
 def _earlier_attempts(database: Database, study: Study, upload: Upload) -> list[int]:
@@ -126,64 +152,13 @@ def _earlier_attempts(database: Database, study: Study, upload: Upload) -> list[
         ]
 
 
-def _in_terms_of(database: Database, study: Study, found: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    if len(study.conditions) == 1:
-        found = found.with_columns(pl.col("condition").replace(NO_CONDITION, study.conditions[0]))
-    tested = found.filter(pl.col("phase") == "test")
-    for field, used, known in (
-        ("categories", found["category"], study.categories),
-        ("conditions", tested["condition"], study.conditions),
-    ):
-        if unknown := in_order(set(used.unique()) - set(known)):
-            raise RefusedError(
-                f"These trials have the {field} {some(unknown)}, and this study has {some(known, 50)}. To look at "
-                "them on their own, choose New study, then From trial files."
-            )
-    if image_set := own_images(database, study.definition.stimuli):
-        # Each file by its path and by every ending of it, unless that could be another file too.
-        hashes: dict[str, set[str]] = {}
-        for picture in image_set.pictures:
-            parts = picture.file.split("/")
-            for start in range(len(parts)):
-                hashes.setdefault("/".join(parts[start:]), set()).add(picture.hash)
-        named = {}
-        for stimulus in found["stimulus"].drop_nulls().unique():
-            parts = re.split(r"[/\\]", stimulus)[-10:]
-            endings = ("/".join(parts[start:]) for start in range(len(parts)))
-            if len(matches := next((hashes[each] for each in endings if each in hashes), set())) == 1:
-                named[stimulus] = min(matches)
-        if named:
-            notes.append(f"{len(named):,} stimuli were recognised by their file names as this study's images.")
-            found = found.with_columns(pl.col("stimulus").replace(named))
-    return found
-
-
-def _stored_copy(connection: sa.Connection, study: Study, own: pl.DataFrame) -> sa.Row[Any] | None:
-    """Find the observer of that name that has these trials, in any order, or begins with them."""
-    name = own["observer"][0]
-    namesakes = (
-        sa.select(observers)
-        .outerjoin(imported_observers)
-        .where(
-            observers.c.study_id == study.id, (observers.c.name == name) | (imported_observers.c.name_in_file == name)
-        )
-    )
-    for namesake in connection.execute(namesakes.where(IS_WHOLE)).all():
-        query = sa.select(*(trials.c[field] for field in _SAME_TRIAL)).where(trials.c.observer_id == namesake.id)
-        old = [tuple(row) for row in connection.execute(query.order_by(trials.c.position))]
-        new = own.select(_SAME_TRIAL).rows()
-        if Counter(old[: len(new)]) == Counter(new):
-            return namesake
-        if old and old in (new[: len(old)], new[-len(old) :]):
-            raise ConflictError(
-                f"{name} is already here with {len(old):,} of these {len(new):,} trials. Remove the earlier import "
-                "first, so that no trial counts twice."
-            )
-    return None
-
-
 def _observer_rows(
-    study: Study, new: list[pl.DataFrame], taken: set[str], groups: dict[str, str], notes: list[str]
+    study: Study,
+    new: list[pl.DataFrame],
+    taken: set[str],
+    groups: dict[str, str],
+    returning: Collection[str],
+    notes: list[str],
 ) -> Iterator[dict[str, Any]]:
     """No name or network's group is shared with one that is here, or that a participant or run could get later."""
     renamed = []
@@ -207,7 +182,7 @@ def _observer_rows(
             groups[group] = groups.get(group) or like(group)
             name, group = groups[group] if name == group else like(name), groups[group]
         else:
-            name = like(name) if _ANONYMOUS.fullmatch(name) else claim(pseudonyms)
+            name = like(name) if is_anonymous(name) and name not in returning else claim(pseudonyms)
             group = SIMULATED if is_simulated else HUMANS
         yield {
             "study_id": study.id,
@@ -235,10 +210,10 @@ def _store(
     observer_ids: list[int] = []
 
     def add(connection: sa.Connection, piece: list[NewObserver]) -> None:
-        added = add_observers(connection, [row for row, _ in piece])
+        added = add_observers(connection, [each.row for each in piece])
         links = [
-            {"observer_id": observer_id, "import_id": import_id, "name_in_file": own["observer"][0]}
-            for observer_id, (_, own) in zip(added, piece, strict=True)
+            {"observer_id": observer_id, "import_id": import_id, "name_in_file": each.trials["observer"][0]}
+            for observer_id, each in zip(added, piece, strict=True)
         ]
         connection.execute(imported_observers.insert(), links)
         observer_ids.extend(added)
@@ -246,11 +221,13 @@ def _store(
     try:
         write_in_slices(database, planned, add)
         stored = dict(zip(observer_ids, planned, strict=True))
-        rows = chain.from_iterable(_trial_rows(study, observer_id, own) for observer_id, (_, own) in stored.items())
-        add_trials(database, rows, sum(len(own) for _, own in planned), report)
+        rows = chain.from_iterable(_trial_rows(database, study, *each) for each in stored.items())
+        add_trials(database, rows, sum(len(each.trials) for each in planned), report)
+        successors = {observer_id: each.earlier for observer_id, each in stored.items() if each.earlier}
         with database.write() as connection:
-            if let_count(connection, {key: row["exclusion"] for key, (row, _) in stored.items()}) < len(stored):
+            if let_count(connection, {key: each.row["exclusion"] for key, each in stored.items()}) < len(stored):
                 raise ConflictError(_OVERTAKEN)
+            take_over(connection, import_id, successors)
             connection.execute(imports.update().where(imports.c.id == import_id).values(is_whole=True))
             log_change(connection, study.id, by, f"Imported trials (import {import_id})")
     except (sa.exc.IntegrityError, ConflictError):
@@ -258,10 +235,16 @@ def _store(
         with database.write() as connection:
             connection.execute(imports.delete().where(imports.c.id == import_id))
         raise ConflictError(_OVERTAKEN) from None
+    remove_observers(database, [earlier.id for earlier in successors.values()])
 
 
-def _trial_rows(study: Study, observer_id: int, own: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    if not own["position"].is_unique().all():
+def _trial_rows(database: Database, study: Study, observer_id: int, new: NewObserver) -> Iterator[dict[str, Any]]:
+    own = new.trials.select(_STORED)
+    if new.earlier:
+        with database.read() as connection:
+            earlier = load_trials(connection, study.id, _STORED, where=[trials.c.observer_id == new.earlier.id])
+        own = pl.concat([earlier.sort("position"), own], how="vertical_relaxed")
+    if new.earlier or not own["position"].is_unique().all():
         # Each of a person's files, or each phase, may count from 1.
         own = own.with_columns(position=pl.int_range(1, pl.len() + 1))
-    return own.select(*_STORED, study_id=pl.lit(study.id), observer_id=pl.lit(observer_id)).iter_rows(named=True)
+    return own.with_columns(study_id=pl.lit(study.id), observer_id=pl.lit(observer_id)).iter_rows(named=True)

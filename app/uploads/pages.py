@@ -18,6 +18,7 @@ from app.uploads.bundles import MAX_ZIP_BYTES
 from app.uploads.decoding import Fitting
 from app.uploads.example import example_files
 from app.uploads.image_sets import MAX_IMAGES
+from app.uploads.mapping_form import posted_mapping
 from app.uploads.posted import posted_files, posted_text, posted_zip
 from app.web.dependencies import Db, Login, PostedForm
 from app.web.pages import attachment, redirect, render
@@ -85,10 +86,11 @@ def from_file(request: Request, database: Db, account: Login, form: PostedForm) 
 def from_trials(request: Request, database: Db, account: Login, form: PostedForm) -> Response:
     def work(report: Report) -> str:
         heading = _heading(database, form)
-        with import_pages.posted_trials(form) as (files, mapping):
-            study, added = trial_uploads.study_from_files(
-                database, heading["name"], heading["title"], files, mapping, by=account.name, report=report
-            )
+        files, mapping = import_pages.posted_trials(form), posted_mapping(form)
+        study, added = trial_uploads.study_from_files(
+            database, heading["name"], heading["title"], files, mapping, by=account.name, report=report
+        )
+        request.app.state.drafts.discard(account.id, posted_text(form, "draft"))
         return f"{study.path}/data?imported={added}"
 
     return with_progress(request, work)

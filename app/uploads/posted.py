@@ -12,14 +12,6 @@ from app.uploads.image_uploads import ZipOnDisk
 from ml.errors import RefusedError
 
 
-class NeedsMoreError(RefusedError):
-    """A refusal that comes with further controls for the form."""
-
-    def __init__(self, message: str, html: str) -> None:
-        super().__init__(message)
-        self.html = html
-
-
 def posted_text(form: FormData, name: str) -> str:
     value = form.get(name, "")
     return value.strip() if isinstance(value, str) else ""

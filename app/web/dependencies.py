@@ -17,6 +17,7 @@ from app.studies.study import Study, find_study
 from app.web.guard import SAFE_METHODS
 
 LOGIN_COOKIE = "eyetoeye_login"
+MAX_POSTED_FILES = 1000
 
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
@@ -79,7 +80,7 @@ CurrentStudy = Annotated[Study, Depends(_study)]
 
 
 async def _form(request: Request, _: Login) -> AsyncIterator[FormData]:
-    async with request.form(max_files=200) as form:
+    async with request.form(max_files=MAX_POSTED_FILES) as form:
         yield form
 
 

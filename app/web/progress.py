@@ -50,7 +50,7 @@ def progress_response(lines: Pieces) -> Response:
         try:
             yield from lines
         except RefusedError as error:
-            yield json_line({"detail": str(error), "html": getattr(error, "html", None)})
+            yield json_line({"detail": str(error)})
         except Exception as error:
             log.error("Long work failed", exc_info=error)
             yield json_line({"detail": _reason(error)})

@@ -17,6 +17,7 @@ from app.results import pages as result_pages
 from app.settings import Settings
 from app.svrt import pages as svrt_pages
 from app.uploads import pages as upload_pages
+from app.uploads.drafts import Drafts
 from app.web.dependencies import require_full_access, require_login
 from app.web.front import participants_app
 
@@ -27,6 +28,7 @@ PRIVATE = (upload_pages, dashboard, participant_pages, export_pages, account_pag
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
     app = participants_app(settings, database)
+    app.state.drafts = Drafts()
     app.include_router(account_pages.public_router, include_in_schema=False)
     app.include_router(reference.router, include_in_schema=False)
     app.include_router(api.router, dependencies=[Depends(require_login)])

@@ -6,8 +6,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.analysis import table
+from app.analysis import table, table_rows
 from app.analysis.table import LINE, read_table
+from app.analysis.text import as_text
 from ml.errors import RefusedError
 
 WANTED = ("participant", "response")
@@ -62,8 +63,7 @@ def test_the_header_is_found_with_no_names_to_look_for():
         (b"participant,response\n1,2,3\n", "a.csv", "line 2: 3 cells"),
         (b"participant,response\n1,2\n1", "a.csv", "line 3: 1 cells"),
         (b'participant,response\n1,"2\n1,3\n', "a.csv", "line 2: the quotation marks"),
-        ("participant,response\né,2\n".encode("cp1252"), "a.csv", "not UTF-8"),
-        ("participant,response\n1,2\n".encode("utf-16"), "a.csv", "not UTF-8"),
+        (b"participant,response\n\x81\x8d,2\n", "a.csv", "not text in UTF-8"),
         (b"participant,response\n", "a.xlsx", "cannot be opened"),
         (b"", "a.xls", "not a CSV, TSV or xlsx"),
         (workbook(a={"A1": WANTED}, b={"A1": WANTED}), "a.xlsx", "sheets a, b"),
@@ -105,8 +105,8 @@ def test_whatever_is_written_is_read_back(rows, separator):
     ids=["commas", "quoted lines", "cells", "empty rows", "empty lines"],
 )
 def test_empty_cells_and_lines_count_towards_the_limits(monkeypatch, rows, cause):
-    monkeypatch.setattr(table, "MAX_CELLS", 1_000_000)
-    monkeypatch.setattr(table, "MAX_LINES", 1000)
+    monkeypatch.setattr(table_rows, "MAX_CELLS", 1_000_000)
+    monkeypatch.setattr(table_rows, "MAX_LINES", 1000)
     with pytest.raises(RefusedError, match=cause):
         table.read_table(f"participant,category\n{rows}".encode(), "a.csv", ["participant"])
 
@@ -114,3 +114,31 @@ def test_empty_cells_and_lines_count_towards_the_limits(monkeypatch, rows, cause
 def test_an_accent_is_one_label_however_it_was_typed():
     rows = "participant,condition\np1,flou\u00e9\np1,floue\u0301\n"
     assert table.read_table(rows.encode(), "a.csv")["condition"].to_list() == ["flou\u00e9"] * 2
+
+
+LETTERS = st.text("abc, 1éèüñøÅµ±§°€→猫кот😀", max_size=40)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(LETTERS, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_is_never_taken_for_another_encoding(text, encoding):
+    assert as_text(text.encode(encoding), "a.csv") == text
+
+
+def test_a_western_windows_file_keeps_its_accents():
+    table = read_table("participant;response\nMüller;flouè\n".encode("cp1252"), "a.csv", WANTED)
+    assert table.select(WANTED).rows() == [("Müller", "flouè")]
+
+
+def test_a_cell_can_be_longer_than_pythons_default_limit():
+    table = read_table(f'participant,response\np1,"{"x" * 200_000}"\n'.encode(), "a.csv", WANTED)
+    assert len(table["response"][0]) == 200_000
+
+
+def test_a_later_header_may_have_its_columns_in_another_order():
+    text = "participant,response,rt\np1,cat,1\nrt,response,participant,age\n2,dog,p2,30\n"
+    assert read_table(text.encode(), "a.csv", WANTED).select(WANTED).rows() == [("p1", "cat"), ("p2", "dog")]
+
+
+def test_a_value_that_is_a_known_name_does_not_make_a_header():
+    assert read_table(b"who,task,pick\na,response,cat\n", "a.csv", optional=WANTED).columns[:2] == ["who", "task"]

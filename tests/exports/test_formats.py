@@ -8,12 +8,12 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from app.analysis.trial_files import read_trial_files
 from app.database import trials as stored_trials
 from app.database.trials import FIELDS
 from app.exports import formats
 from tests.results.sample import PERSON, add_network, add_observer
 from tests.support import reference_data
+from tests.trial_files.reading import trials_in
 from tests.uploads.samples import post_trials
 
 AWKWARD = ["007", "NA", "=1+1", "@SUM(A1)", "-10", "+", '猫, "ñ"', "<r><t>x</t></r>", "1e5", "http://a.b", "_x0041_"]
@@ -70,7 +70,7 @@ def test_text_stays_text(dashboard):
     guarded = [f"'{each}" if each[0] in "=@" else each for each in AWKWARD]
     assert pl.read_csv(text, infer_schema=False)["category"].to_list() == guarded
     for file in ((text, "a.csv"), (workbook, "a.xlsx")):
-        assert read_trial_files([file]).trials["response"].to_list() == AWKWARD
+        assert trials_in([file])["response"].to_list() == AWKWARD
 
 
 def test_too_many_rows_for_excel_are_refused(dashboard, filled, monkeypatch):
@@ -89,16 +89,16 @@ def test_model_vs_human_gets_counted_observers_on_the_shared_images(dashboard, f
     assert files[0][0].startswith(b"subj,session,trial,rt,object_response,category,condition,imagename\n")
     ours = pl.read_parquet(get(dashboard, "parquet")).filter(~pl.col("excluded"), test_set="shared")
     fields = ("stimulus", "category", "condition", "response", "correct")
-    assert read_trial_files(files).trials.select(fields).equals(ours.select(fields))
+    assert trials_in(files).select(fields).equals(ours.select(fields))
 
 
 def test_model_vs_humans_own_files_come_back_as_they_went_in(dashboard):
     files = {path.name: path.read_bytes() for path in sorted(reference_data("edge/trials").glob("*.csv"))}
     post_trials(dashboard, "/studies/new/trials", files, title="Edge")
-    original = read_trial_files((data, name) for name, data in files.items()).trials
+    original = trials_in([(data, name) for name, data in files.items()])
     exported = unzipped(get(dashboard, "model-vs-human", "edge"))
     assert [name for _, name in exported] == [f"edge/{name}" for name in files]
-    assert read_trial_files(exported).trials.drop("rt_ms").equals(original.drop("rt_ms"))
+    assert trials_in(exported).drop("rt_ms").equals(original.drop("rt_ms"))
 
 
 def test_the_command_writes_whole_files_and_overwrites_none(cli, study, tmp_path):
@@ -133,7 +133,7 @@ def test_model_vs_humans_loader_gets_our_accuracy_whatever_the_labels(dashboard,
     # It reads each file with pandas' defaults, and compares these two columns.
     theirs = pd.read_csv(io.BytesIO(files[0][0]))
     assert (theirs["object_response"] == theirs["category"]).tolist() == [True, False]
-    assert read_trial_files(files).trials.select("category", "correct").rows() == [(first, True), (second, False)]
+    assert trials_in(files).select("category", "correct").rows() == [(first, True), (second, False)]
 
 
 def test_a_full_disk_is_named_as_the_cause(dashboard, filled, monkeypatch):

@@ -9,7 +9,10 @@ from app.database.tables import observers
 from app.participants.tables import participants
 from app.results.service import study_estimates
 from app.studies.study import latest_studies
-from app.uploads.imports import File, import_trials, read_upload, unseen
+from app.trial_files.mapping import Mapping
+from app.trial_files.sources import File, open_files
+from app.trial_files.tally import Tally
+from app.uploads.imports import import_trials, read_upload
 from app.uploads.trial_uploads import study_from_files
 from tests.exports.test_formats import unzipped
 from tests.participants.play import play_over_http
@@ -45,7 +48,7 @@ def die_halfway(stage, done, total):
 def test_a_killed_import_counts_for_nothing_and_a_repeat_gives_one_network(
     dashboard, database, study, again, monkeypatch
 ):
-    upload = read_upload(unseen([File(seeds(30).encode(), "a.csv")], set()), None, lambda *_: None)
+    upload = read_upload(open_files([File(seeds(30).encode(), "a.csv")]), Mapping(), Tally())
     with pytest.raises(Killed):
         import_trials(database, study, upload, by="test", report=die_halfway)
     assert study_estimates(database, study, with_excluded=True) == []
@@ -63,7 +66,7 @@ def test_a_killed_import_counts_for_nothing_and_a_repeat_gives_one_network(
 def test_a_repeat_uses_the_study_that_a_killed_try_left(dashboard, database):
     files = [File(seeds(30).encode(), "a.csv")]
     with pytest.raises(Killed):
-        study_from_files(database, "seeds", "Seeds", files, None, by="test", report=die_halfway)
+        study_from_files(database, "seeds", "Seeds", files, Mapping(), by="test", report=die_halfway)
     answer = post_trials(dashboard, "/studies/new/trials", {"a.csv": seeds(30)}, title="Seeds")
     assert answer["go"] == "/studies/seeds/data?imported=30"
 

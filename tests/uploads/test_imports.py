@@ -100,10 +100,10 @@ def test_an_export_keeps_its_marks_elsewhere_and_adds_nothing_at_home(dashboard,
 def test_unknown_columns_are_asked_about_and_recruiters_ids_are_replaced(dashboard, database):
     files = {f"{PROLIFIC_ID}.csv": JSPSYCH.format(PROLIFIC_ID), "copy (1).csv": JSPSYCH.format(PROLIFIC_ID)}
     asked = post_trials(dashboard, "/studies/new/trials", files, title="Lab")
-    assert "no column named" in asked["detail"] and '<option value="answer">' in asked["html"]
-    mapping = {"category": "answer", "response": "key", "only_column": "task", "only_value": "main"}
-    assert "f = cat" in post_trials(dashboard, "/studies/new/trials", files, responses="f", **mapping)["detail"]
-    post_trials(dashboard, "/studies/new/trials", files, title="Lab", responses="f = 1\r\nj = 3", **mapping)
+    assert "no column named" in asked["detail"]
+    mapping = {"category": "answer", "response": "key", "only_column": "task", "only_test": "is", "only_value": "main"}
+    mapping |= {"key": ["f", "j"], "meaning": ["1", "3"], "observer": "pid"}
+    post_trials(dashboard, "/studies/new/trials", files, title="Lab", **mapping)
     assert stored(database, "lab").select("observer", "category", "response").rows() == [
         ("imported-001", "1", "1"),
         ("imported-001", "3", "1"),
@@ -114,7 +114,7 @@ def test_unknown_columns_are_asked_about_and_recruiters_ids_are_replaced(dashboa
 @pytest.mark.parametrize(
     ("content", "message"),
     [(HEADER + "p1,base,2,2\n", "categories 2, and this study has 1, 3, 5, 7"), (HEADER + "p1,x,1,1\n", "conditions x"),
-     (HEADER, "no trials"), (b"\xff\xfe\x00", "not UTF-8")],
+     (HEADER, "no trials"), (b"\x81\x8d", "not text")],
 )  # fmt: skip
 def test_trials_that_do_not_fit_change_nothing(dashboard, database, study, content, message):
     assert message in post_trials(dashboard, IMPORT, {"a.csv": content})["detail"]
@@ -124,13 +124,16 @@ def test_trials_that_do_not_fit_change_nothing(dashboard, database, study, conte
 
 def test_file_names_are_recognised_as_the_studys_images(dashboard, database):
     post_images(dashboard, folders("cat", "dog"))
-    table = "participant,category,response,stimulus\np1,cat,cat,C:\\img\\cat\\0.png\np1,dog,dog,1.png\n"
+    table = (
+        "participant,category,response,stimulus\np1,cat,cat,C:\\img\\cat\\0.png\np1,dog,dog,1.PNG\np1,dog,dog,9.png\n"
+    )
     post_trials(dashboard, "/studies/pets/imports", {"a.csv": table})
     with database.read() as connection:
         pictures = own_images(database, find_study(connection, "pets").definition.stimuli).pictures
     assert stored(database, "pets").select("stimulus", "condition").rows() == [
         (pictures[0].hash, "base"),
-        ("1.png", "base"),
+        (next(each.hash for each in pictures if each.file == "dog/1.png"), "base"),
+        ("9.png", "base"),
     ]
 
 

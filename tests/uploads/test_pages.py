@@ -156,25 +156,3 @@ def test_the_form_and_toml_are_one_definition(dashboard_page, database, add_stud
     saved = found(database).definition
     assert (saved.protocol.exposure_ms, saved.protocol.fullscreen, saved.networks[0].seeds) == (120, False, 4)
     assert (saved.stimuli.categories, saved.questions) == (("1", "3", "5", "2"), study.definition.questions)
-
-
-def test_columns_are_mapped_without_choosing_the_file_again(dashboard_page):
-    page = dashboard_page
-    page.goto("/studies/new")
-    form = page.locator("#trials")
-    form.get_by_label("Title").fill("Lab")
-    content = b"shown,<i>key</i>\ncat,f\ndog,f\n"
-    form.get_by_label("Trial files").set_input_files({"name": "p1.csv", "mimeType": "text/csv", "buffer": content})
-    form.get_by_role("button").last.click()
-    form.locator("[name=category]").select_option("shown")
-    form.locator("[name=response]").select_option("<i>key</i>")
-    form.get_by_role("button").last.click()
-    expect(form.get_by_role("alert")).to_contain_text("Say which category each stands for")
-    form.locator("[name=responses]").fill("f = cat")
-    form.get_by_role("button").last.click()
-    expect(page.get_by_text("Imported 1 observer.")).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Excel").click()
-    assert download.value.suggested_filename == "lab-v1-trials.xlsx"
-    page.get_by_role("link", name="model-vs-human", exact=True).click()
-    expect(page.get_by_role("alert")).to_contain_text("needs test trials with stimulus ids")

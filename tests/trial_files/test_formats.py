@@ -1,11 +1,13 @@
+"""Plain tables, our own exports and model-vs-human's files."""
+
 import io
 
 import polars as pl
 import pytest
 
-from app.analysis.trial_files import ColumnMapping, file_columns, read_trial_files, read_trials
 from app.analysis.trials import SCHEMA, counted
 from ml.errors import RefusedError
+from tests.trial_files.reading import read
 
 HEADER = "participant,condition,category,response\n"
 JSPSYCH = b"""trial_type,task,stimulus,response,answer,rt
@@ -15,10 +17,6 @@ image-button-response,test,img/a.png,0,cat,512
 image-button-response,test,img/b.png,null,dog,null
 survey-text,,,"{""age"":""30""}",,900
 """
-
-
-def read(text, name="trials.csv", mapping=None):
-    return read_trials(text.encode(), name, mapping)
 
 
 def test_ids_stay_text_and_na_is_an_answer_only_if_it_is_a_category():
@@ -34,20 +32,21 @@ def test_ids_stay_text_and_na_is_an_answer_only_if_it_is_a_category():
 def test_responses_are_matched_as_typists_and_spreadsheets_spell_them():
     found = read(HEADER + "1,a,cat,Cat\n1,a,2,2.0\n1,a,cat,timeout\n")
     assert found.trials["correct"].to_list() == [True, True, False]
-    assert "timeout" in found.notes[0]
+    assert "timeout" in found.notes
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (HEADER, "has no trials"),
+        (HEADER, "no trials"),
         ("who,category,response\n1,a,a\n", "no column named participant"),
         (HEADER + "1,a,cat,cat\n,a,cat,cat\n", "line 3: the observer is empty"),
         (HEADER + "1,Base,cat,cat\n1,base,cat,cat\n", "line 2: the condition is Base here and base elsewhere"),
         (HEADER + "1,a,cat,f\n1,a,dog,j\n", r"no response \(f, j\) is a category"),
         (HEADER + "1,a,1,0\n1,a,2,1\n", "count from 0"),
         (HEADER + "1,a\0,cat,cat\n", "the condition has a control character"),
-        ("participant;category;response;rt_ms\n1;a;a;612,5\n1;a;a;1,234\n", "line 3: `rt_ms` is not a plain number"),
+        (HEADER + "1,a,cat,cat\n1,a,cat.,cat\n", "the category is cat here and cat. elsewhere"),
+        (HEADER + "1,a,cat,cat\n1,a,ｃａｔ,cat\n", "the category is cat here"),
         (HEADER + "humans,a,1,1\n", "humans names more than one"),
         ("participant,category,response,correct\n1,a,a,1\n1,a,a,0\n", "line 3: `correct` disagrees"),
         ("participant,category,response,phase\n1,a,a,2\n", "neither training nor test"),
@@ -66,8 +65,8 @@ def test_model_vs_human_files_pair_up():
         header + "res_net,1,1,NaN,oven,oven,0.9,n04111531_14126.png\nres_net,1,2,NaN,bird,bird,10.0,bird2-clock3.png\n"
     )
     ours, theirs = (
-        read(person, "noise_subject-01_session_1.csv").trials,
-        read(network, "noise_res-net_session-1.csv").trials,
+        read({"noise_subject-01_session_1.csv": person}).trials,
+        read({"noise_res-net_session-1.csv": network}).trials,
     )
     images = [("noise", "0.9", "n04111531_14126.png"), ("noise", "10", "bird2-clock3.png")]
     for trials in (ours, theirs):
@@ -77,16 +76,12 @@ def test_model_vs_human_files_pair_up():
 
 
 def test_a_mapping_reads_another_tools_table():
-    assert file_columns(JSPSYCH, "s1.csv")["task"] == ["practice", "test"]
-    mapping = ColumnMapping(
-        "answer", "response", stimulus="stimulus", only={"task": "test"}, responses={"0": "cat", "1": "dog"}
-    )
-    found = read_trials(JSPSYCH, "s1.csv", mapping)
+    found = read({"s1.csv": JSPSYCH}, columns={"category": "answer"}, only=["task=test"], responses={"0": "cat"})
     assert found.trials.select("observer", "stimulus", "response", "correct").rows() == [
         ("s1", "img/a.png", "cat", True),
         ("s1", "img/b.png", None, False),
     ]
-    assert found.notes == ["s1.csv: 3 of 5 rows are not trials, and were left out."]
+    assert found.tally.left_out["task is not test"] == 2
 
 
 def test_our_export_comes_back_as_it_left(trials_of):
@@ -102,7 +97,7 @@ def test_our_export_comes_back_as_it_left(trials_of):
     workbook = io.BytesIO()
     trials.write_excel(workbook)
     for data, name in [(trials.write_csv().encode(), "a.csv"), (workbook.getvalue(), "a.xlsx")]:
-        assert read_trials(data, name).trials.select(*SCHEMA).equals(trials)
+        assert read({name: data}).trials.select(*SCHEMA).rows() == trials.rows()
 
 
 def test_a_cut_down_export_still_marks_simulated_observers(trials_of):
@@ -112,9 +107,9 @@ def test_a_cut_down_export_still_marks_simulated_observers(trials_of):
 
 def test_a_file_given_twice_counts_once_and_sessions_add_up():
     first, second = (HEADER + "1,a,cat,cat\n").encode(), (HEADER + "1,a,cat,cat\n1,a,dog,cat\n").encode()
-    found = read_trial_files([(first, "a.csv"), (first, "copy.csv"), (second, "b.csv")])
+    found = read({"a.csv": first, "copy.csv": first, "b.csv": second})
     assert len(found.trials) == 3
-    assert len(found.notes) == 2
+    assert "copy.csv repeats a.csv" in found.notes and "several files" in found.notes
 
 
 def test_the_command_prints_tables_and_maps_columns(tmp_path, run_analyse):
@@ -134,5 +129,13 @@ def test_the_command_prints_tables_and_maps_columns(tmp_path, run_analyse):
 
 def test_a_second_session_comes_after_the_first():
     sessions = [f"participant,category,response,stimulus\np1,cat,cat,{a}\np1,dog,cat,{b}\n" for a, b in ("ab", "ba")]
-    trials = read_trial_files((text.encode(), f"{number}.csv") for number, text in enumerate(sessions)).trials
+    trials = read({f"{number}.csv": text for number, text in enumerate(sessions)}).trials
     assert trials.select("position", "stimulus").rows() == [(1, "a"), (2, "b"), (3, "b"), (4, "a")]
+
+
+def test_a_category_of_na_is_never_settled_in_silence():
+    text = HEADER + "1,a,cat,cat\n1,a,NA,NA\n"
+    assert "NA is taken as a category's name in 1 row" in read(text).notes
+    assert read("subject,category,response,rt\n1,cat,cat,500\n1,NA,NA,NA\n").tally.left_out == {"no category": 1}
+    with pytest.raises(RefusedError, match="The category is NA in 1 row"):
+        read(text, columns={"category": "category"})

@@ -1,0 +1,130 @@
+"""Imported observers whose name the study has already: a copy, the same person in another sitting, or someone else."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+import sqlalchemy as sa
+
+from app.database.observers import IS_WHOLE, start_removing
+from app.database.tables import observers, trials
+from app.errors import ConflictError
+from app.studies.study import Study
+from app.trial_files.mapping import Mapping, UndecidedError
+from app.trial_files.tally import counted, listed
+from app.uploads.tables import imported_observers, imports
+
+# Any other name for a person may be a recruiter's id or a real name.
+_ANONYMOUS = re.compile(r"(subject|subj|sub|participant|pp|p|s)?[-_ ]?\d{1,3}", re.IGNORECASE)
+# Prolific's, CloudResearch's and Mechanical Turk's. No two people share one, as two labs' p01 do.
+_RECRUITERS_ID = re.compile(r"(?i:[0-9a-f]{24}|[0-9a-f]{32})|A(?=.*\d)[A-Z0-9]{11,20}")
+_SAME_TRIAL = ("phase", "stimulus", "category", "condition", "response")
+
+
+class Namesake(NamedTuple):
+    id: int
+    name: str
+    group: str
+    kind: str
+    source: str
+    name_in_file: str | None
+    import_id: int | None
+
+
+def is_anonymous(name: str) -> bool:
+    return bool(_ANONYMOUS.fullmatch(name))
+
+
+def namesakes_by_name(connection: sa.Connection, study: Study) -> dict[str, list[Namesake]]:
+    """Each of the study's observers under its name here, and under the one that its file gave."""
+    query = (
+        sa.select(
+            *observers.c["id", "name", "group", "kind", "source"], *imported_observers.c["name_in_file", "import_id"]
+        )
+        .outerjoin(imported_observers)
+        .where(observers.c.study_id == study.id, IS_WHOLE)
+    )
+    found = defaultdict(list)
+    for each in (Namesake(*row) for row in connection.execute(query.order_by(observers.c.id))):
+        for name in {each.name, each.name_in_file or each.name}:
+            found[name].append(each)
+    return found
+
+
+def stored_copy(connection: sa.Connection, namesakes: Sequence[Namesake], own: pl.DataFrame) -> Namesake | None:
+    """Find the observer that begins with these trials, in any order, or has them in a row."""
+    new = own.select(_SAME_TRIAL).rows() if namesakes else []
+    for namesake in namesakes:
+        query = sa.select(*trials.c[_SAME_TRIAL]).where(trials.c.observer_id == namesake.id)
+        old = [tuple(row) for row in connection.execute(query.order_by(trials.c.position))]
+        if Counter(old[: len(new)]) == Counter(new) or _as_text(new) in _as_text(old):
+            return namesake
+        if old and _as_text(old) in _as_text(new):
+            raise ConflictError(
+                f"{own['observer'][0]} is already here with {len(old):,} of these {len(new):,} trials. Remove the "
+                "earlier import first, so that no trial counts twice."
+            )
+    return None
+
+
+def _as_text(rows: Sequence[tuple[object, ...]]) -> str:
+    return "".join(f"\n{row!r}" for row in rows)
+
+
+def returning_people(
+    new: Sequence[pl.DataFrame], namesakes: dict[str, list[Namesake]], mapping: Mapping, notes: list[str]
+) -> dict[str, Namesake]:
+    """Find the people of an earlier import who have further trials in this one."""
+    people = (
+        own["observer"][0] for own in new if (own["kind"][0], own["source"][0] == "simulated") == ("human", False)
+    )
+    earlier = {
+        name: each
+        for name in people
+        for each in namesakes.get(name, ())
+        if (each.name_in_file, each.kind, each.source) == (name, "human", "imported")
+    }
+    if mapping.namesakes is None:
+        if unclear := [name for name in earlier if not (is_anonymous(name) or _RECRUITERS_ID.fullmatch(name))]:
+            raise UndecidedError(
+                f"An earlier import has other trials under the name {listed(unclear)}. Say whether a name that comes "
+                "again is the same person.",
+                "namesakes",
+            )
+        earlier = {name: each for name, each in earlier.items() if not is_anonymous(name)}
+    if mapping.namesakes == "separate" or not earlier:
+        return {}
+    merged = listed(str(number) for number in sorted({each.import_id or 0 for each in earlier.values()}))
+    notes.append(
+        f"{counted(len(earlier), 'observer')} of import {merged} had further trials here, which were added to theirs: "
+        f"{listed(each.name for each in earlier.values())}. That import is now a part of this one."
+    )
+    return earlier
+
+
+def take_over(connection: sa.Connection, import_id: int, successors: dict[int, Namesake]) -> None:
+    """Put each new observer, which has all of a person's trials, in the place of the one that had the earlier ones.
+
+    The imports become one, so that removing it leaves no half of a person behind.
+    """
+    for observer_id, earlier in successors.items():
+        is_earlier, is_new = observers.c.id == earlier.id, observers.c.id == observer_id
+        exclusion = connection.scalar(sa.select(observers.c.exclusion).where(is_earlier))
+        if not start_removing(connection, is_earlier, IS_WHOLE):
+            raise ConflictError("The earlier import was removed meanwhile.")
+        connection.execute(observers.update().where(is_earlier).values(name=f"{earlier.name} (replaced {earlier.id})"))
+        kept_exclusion = sa.func.coalesce(exclusion, observers.c.exclusion)
+        connection.execute(observers.update().where(is_new).values(name=earlier.name, exclusion=kept_exclusion))
+    if not (earlier_ids := {earlier.import_id for earlier in successors.values()}):
+        return
+    merged = connection.execute(
+        imports.select().where(imports.c.id.in_([*earlier_ids, import_id])).order_by(imports.c.id)
+    ).all()
+    files = {file_hash: name for each in merged for file_hash, name in each.files.items()}
+    notes = [note for each in merged for note in each.notes]
+    connection.execute(imports.update().where(imports.c.id == import_id).values(files=files, notes=notes))
+    of_earlier = imported_observers.c.import_id.in_(earlier_ids)
+    connection.execute(imported_observers.update().where(of_earlier).values(import_id=import_id))
+    connection.execute(imports.delete().where(imports.c.id.in_(earlier_ids)))
