@@ -13,7 +13,7 @@ from ml.errors import RefusedError
 if TYPE_CHECKING:
     from app.database.connection import Database
     from app.processes.progress import Report
-    from app.studies.definition import Definition
+    from app.studies.definition import Definition, Stimuli
     from app.studies.study import Study
     from app.uploads.image_sets import ImageSet
 
@@ -59,12 +59,22 @@ def new(
 
 
 @commands.command()
-def check(file: StudyFile) -> None:
+def check(
+    file: StudyFile,
+    all_files: Annotated[
+        bool, typer.Option("--all-files", help="List every picture's versions, and every file that is left out.")
+    ] = False,
+    write_manifest: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a manifest with the picture that each image shows.")
+    ] = None,
+) -> None:
     """Check a study file and its images, and say what people would get. Nothing is stored."""
     from app.studies.definition import NO_IMAGES
     from app.studies.preview import cautions, outline
     from app.studies.stimuli import open_generated, prepare
 
+    if write_manifest and write_manifest.exists():
+        raise RefusedError(f"{write_manifest} is already there. Choose another name.")
     with progress_bar() as report, _read(file, report) as (definition, image_set):
         definition = prepare(definition, image_set).definition
         section = definition.stimuli
@@ -72,8 +82,11 @@ def check(file: StudyFile) -> None:
         if section.set != NO_IMAGES:
             per_cell = definition.protocol.shared_per_cell
             source = image_set.open(section, per_cell) if image_set else open_generated(section)
-            notes = [*(image_set.notes if image_set else ()), *cautions(definition, source)]
-            lines += [outline(definition, source), *(f"Note: {note}" for note in notes)]
+            lines += [outline(definition, source), *_about_images(image_set, section, all_files=all_files)]
+            lines += [f"Note: {note}" for note in cautions(definition, source)]
+    if write_manifest:
+        _write_manifest(image_set, write_manifest)
+        lines.append(f"Wrote {write_manifest}. To use it, keep it with the images as manifest.csv.")
     print(f"{definition.name} is ready to add.", *lines, sep="\n")
 
 
@@ -87,17 +100,22 @@ def add(
     """Add a study with its images, as a draft, or update the study of that name."""
     from app.studies.changes import NewVersionError, save_study
     from app.uploads.new_studies import stored_with
+    from app.uploads.stored_before import keep_if_unchanged
 
+    change = None
     with progress_bar() as report, _read(file, report) as (definition, image_set):
         _, database = connect(create=True)
         if image_set:
+            image_set, change = keep_if_unchanged(database, definition, image_set)
             definition = stored_with(database, definition, image_set, report)
     try:
         study = save_study(database, definition, by=COMMAND_LINE, new_version=new_version)
     except NewVersionError as error:
-        raise RefusedError(f"{error} To do that, add --new-version.") from None
-    for note in image_set.notes if image_set else ():
-        print(f"Note: {note}")
+        raise RefusedError(" ".join(filter(None, [f"{error} To do that, add --new-version.", change]))) from None
+    for line in _about_images(image_set, definition.stimuli, all_files=False):
+        print(line)
+    if change:
+        print(f"Note: {change}")
     print(f"Saved {study.name}, version {study.version} ({study.status}). It is at {study.path} in the dashboard.")
 
 
@@ -156,6 +174,25 @@ def _print_audit(database: "Database", study: "Study") -> None:
     for condition in study.conditions if study.is_battery else (None,):
         _, said = audit_condition(database, study.definition.stimuli, condition)
         typer.echo(f"Audit of {condition or study.name}: {said}", err=True)
+
+
+def _about_images(image_set: "ImageSet | None", section: "Stimuli", *, all_files: bool) -> list[str]:
+    from app.cli.image_review import review_lines
+    from app.studies.image_review import review_images
+
+    if not image_set:
+        return []
+    lines = review_lines(review_images(image_set, section), all_files=all_files)
+    return [*lines, *(f"Note: {note}" for note in image_set.notes)]
+
+
+def _write_manifest(image_set: "ImageSet | None", path: Path) -> None:
+    from app.exports.formats import as_csv
+    from app.studies.image_review import inferred_manifest
+
+    if not image_set:
+        raise RefusedError("--write-manifest is for a study of your own images.")
+    path.write_bytes(b"".join(as_csv([inferred_manifest(image_set)])))
 
 
 def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, Request, Response
 
+from app.dashboard import pictures as picture_pages
 from app.dashboard import runs as run_pages
 from app.database.tables import observers
 from app.participants.monitor import stage_counts
@@ -20,6 +21,7 @@ from app.web.pages import public_url, redirect, render
 
 router = APIRouter()
 router.include_router(run_pages.router)
+router.include_router(picture_pages.router)
 
 # Of each category in each condition. More are shown one condition at a time.
 GALLERY_ROW = 10

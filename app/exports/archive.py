@@ -152,14 +152,18 @@ def _report(
 def _stimuli(database: Database, connection: sa.Connection, study: Study, report: Report) -> Iterator[Member]:
     """All of the user's own images, since no seed can make them again; of a generated set, those that people see."""
     shown = [(each.hash, each.category, each.condition, each.phase) for each in stored_stimuli(connection, study.id)]
-    listed = shown
+    listed, pictures = shown, None
     if image_set := own_images(database, study.definition.stimuli):
-        pictures = image_set.open(study.definition.stimuli).pictures
-        listed = [(each.hash, each.category, each.condition, str(each.split)) for each in pictures]
+        own = image_set.open(study.definition.stimuli).pictures
+        listed = [(each.hash, each.category, each.condition, str(each.split)) for each in own]
+        pictures = [each.version_of or each.hash for each in own]
     is_shown = set(shown)
-    # By hash alone: the user's file names may name the people in the pictures.
+    # By hash and number alone: the user's file names may name the people in the pictures.
     rows = [(f"{each[0]}.png", *each[1:], each[0], each in is_shown) for each in listed]
     manifest = pl.DataFrame(rows, ["file", "category", "condition", "split", "stimulus", "for_people"], orient="row")
+    if pictures:
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(pictures), start=1)}
+        manifest = manifest.with_columns(picture=pl.Series([numbers[name] for name in pictures]))
     yield "materials/stimuli/manifest.csv", list(as_csv([manifest]))
     hashes = dict.fromkeys(each[0] for each in listed)
     for done, image_hash in enumerate(hashes):

@@ -115,7 +115,7 @@ def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
         how = f"padded with {section.background}" if section.fit == "pad" else "cropped"
         yield f"Images were converted to sRGB, {how} to a square and scaled to {section.size_px} px."
         if section.test_share:
-            share = f"{section.test_share:.0%} of the {trained} images, to the nearest image,"
+            share = f"{section.test_share:.0%} of the {trained} pictures, to the nearest picture,"
             yield f"In each category, {share} were held out from training."
     else:
         size = f", {section.size_px} px" if section.size_px else ""

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
+from app.analysis.text import as_text
 from app.errors import NotFoundError, field_problems
 from app.participants.definition import PeopleSections
 from app.runs.plan import NetworkPlan
@@ -171,10 +172,9 @@ def from_fields(fields: Mapping[str, Any]) -> Definition:
 def from_toml(document: bytes) -> Definition:
     if len(document) > MAX_FILE_BYTES:
         raise RefusedError(f"A study file can be {MAX_FILE_BYTES // 1000} kB at most.")
+    text = as_text(document, "The study file")
     try:
-        fields = tomllib.loads(document.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise RefusedError("The study file is not UTF-8 text. Save it as UTF-8.") from None
+        fields = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise RefusedError(f"The study file is not valid TOML: {error}") from None
     return from_fields(fields)

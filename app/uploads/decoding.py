@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
+from app.uploads.bit_depth import FULL_BITS, sixteen_bit_levels
+from app.uploads.formats import PILLOW_FORMATS, READABLE, unreadable_format, unreadable_reason
 from ml.errors import RefusedError
 from ml.stimuli.pixels import Pixels
 
 MAX_IMAGE_PIXELS = 50_000_000
-FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 BACKGROUNDS = {"white": 255, "grey": 128, "black": 0}
 
 
@@ -23,10 +24,11 @@ class Fitting(NamedTuple):
     background: str = "white"
 
 
-def fitted_pixels(data: bytes, file_name: str, fitting: Fitting) -> Pixels:
+def fitted_pixels(data: bytes, file_name: str, fitting: Fitting, bits: int = FULL_BITS) -> Pixels:
+    """`bits` is how many of a 16-bit file's bits its set uses."""
     too_large = RefusedError(f"{file_name} has more than the limit of {MAX_IMAGE_PIXELS // 1_000_000} megapixels.")
     try:
-        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+        with Image.open(io.BytesIO(data), formats=PILLOW_FORMATS) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise too_large
             if image.mode in ("I", "F", "LAB") or image.mode.endswith("S"):
@@ -34,18 +36,20 @@ def fitted_pixels(data: bytes, file_name: str, fitting: Fitting) -> Pixels:
             # A JPEG decodes several times faster at a fraction of its size.
             image.draft(None, (2 * fitting.size_px, 2 * fitting.size_px))
             ImageOps.exif_transpose(image, in_place=True)
-            small = _resized(_eight_bit(image), fitting)
+            small = _resized(_eight_bit(image) if bits == FULL_BITS else _rescaled(image, data, bits), fitting)
             return _on_background(small, image.info.get("icc_profile"), fitting)
     except Image.DecompressionBombError:
         raise too_large from None
     # Pillow's decoders raise any of these for a damaged file.
     except (OSError, SyntaxError, ValueError, EOFError, TypeError, IndexError, struct.error):
-        raise RefusedError(f"{file_name} is damaged, or is not a PNG, JPEG, WebP, GIF, BMP or TIFF image.") from None
+        if format_name := unreadable_format(file_name, data):
+            raise RefusedError(f"{file_name} is {unreadable_reason(format_name)}.") from None
+        raise RefusedError(f"{file_name} is damaged, or is not a {READABLE} image.") from None
 
 
 def original_size_px(data: bytes) -> tuple[int, int]:
     """Width and height as a viewer shows them, of a file that `fitted_pixels` has accepted."""
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+    with Image.open(io.BytesIO(data), formats=PILLOW_FORMATS) as image:
         # A PNG would be decoded whole in the search for a tag. A TIFF's size already allows for it.
         is_turned = image.format in ("JPEG", "MPO") and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (image.height, image.width) if is_turned else image.size
@@ -64,6 +68,17 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         return image
     mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + ("A" if image.has_transparency_data else "")
     return image if image.mode == mode else image.convert(mode)
+
+
+def _rescaled(image: Image.Image, data: bytes, bits: int) -> Image.Image:
+    """As `_eight_bit`, with the highest value of `bits` bits as white."""
+    plain, levels = _eight_bit(image), sixteen_bit_levels(data)
+    if levels is None:
+        return plain
+    rescaled = Image.fromarray((levels >> (bits - 8)).astype(np.uint8))
+    if plain.mode.endswith("A"):
+        rescaled.putalpha(plain.getchannel("A"))
+    return rescaled
 
 
 def _resized(image: Image.Image, fitting: Fitting) -> Image.Image:

@@ -11,14 +11,16 @@ from app.exports import texts
 from app.processes.helpers import isolated
 from app.processes.progress import Report
 from app.studies.changes import ChangedElsewhereError, NewVersionError, check_is_latest, is_frozen, save_study
-from app.studies.definition import NO_IMAGES, Definition, from_toml, to_toml
+from app.studies.definition import NO_IMAGES, Definition, Stimuli, from_toml, to_toml
 from app.studies.form import Typed, form_groups, problems_by_path, typed_from, unused_paths, with_typed
+from app.studies.image_review import review_images
 from app.studies.preview import cautions, outline, preview_grid
 from app.studies.stimuli import open_generated, own_images, prepare, tested_conditions
 from app.studies.study import Study, find_study
 from app.uploads import image_uploads
 from app.uploads.bundles import MAX_ZIP_BYTES
 from app.uploads.decoding import Fitting
+from app.uploads.image_sets import ImageSet
 from app.uploads.posted import posted_text, posted_zip
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm
 from app.web.pages import attachment, redirect, render
@@ -29,6 +31,7 @@ router = APIRouter()
 
 # The form holds the texts twice, and percent-encoding can triple them.
 MAX_FORM_BYTES = 2_000_000
+EXAMPLE_GROUPS = 2
 
 
 @router.get("/studies/{ref}/study.toml")
@@ -167,4 +170,14 @@ def _preview(database: Database, definition: Definition) -> dict[str, Any]:
         },
         "outline": outline(definition, source),
         "cautions": [*(image_set.notes if image_set else ()), *cautions(definition, source)],
+        "review": _short_review(image_set, section) if image_set else None,
+    }
+
+
+def _short_review(image_set: ImageSet, section: Stimuli) -> dict[str, Any]:
+    review = review_images(image_set, section)
+    return {
+        "summary": review.summary,
+        "groups": review.groups[:EXAMPLE_GROUPS],
+        "left_out": {reason: len(files) for reason, files in review.left_out_by_reason().items()},
     }

@@ -5,10 +5,8 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 
 import sqlalchemy as sa
 
@@ -20,35 +18,38 @@ from app.studies.definition import Stimuli
 from app.studies.pngs import store_pngs
 from app.studies.tables import images
 from app.uploads import tables
-from app.uploads.bundles import Bundle, read_member
-from app.uploads.decoding import Fitting, fitted_pixels, original_size_px
-from app.uploads.layouts import read_layout, some
+from app.uploads.bundles import Bundle
+from app.uploads.conversion import Spool, convert_all, refuse_if_any
+from app.uploads.decoding import Fitting
+from app.uploads.listing import read_layout
+from app.uploads.versions import group_versions
 from ml.errors import RefusedError
-from ml.stimuli.pictures import Picture, Pictures, split_pictures
-from ml.stimuli.pixels import pixel_hash, to_png
+from ml.stimuli.pictures import Picture, Pictures, split_pictures, without_leaks
 
 MAX_IMAGES = 50_000
 # Larger squares allow fewer images, so that a set takes no more room than this.
 MAX_STORED_PIXELS = MAX_IMAGES * 224**2
 DEFAULT_TEST_SHARE = 0.25
-MAX_LISTED_PROBLEMS = 50
-# Each may hold a few copies of a 50-megapixel image.
-DECODING_THREADS = 2
-BATCH_IMAGES = 50
 
 
 @dataclass(frozen=True)
 class ImageSet:
+    id: str
+    """A hash of its images and of all that decides their split, so a set never changes."""
     fitting: Fitting
     training_condition: str
     pictures: list[Picture]
     notes: list[str]
+    left_out: dict[str, str]
+    """The files that are not in the set, with the reasons. Any detail of one file follows a colon."""
+    matches: dict[str, str]
+    """For each file that was matched with another version of its picture, by what evidence."""
     read_png: Callable[[str], bytes]
 
-    @cached_property
-    def id(self) -> str:
-        content = json.dumps([self.fitting, self.training_condition, sorted(self.pictures, key=str)])
-        return hashlib.sha256(content.encode()).hexdigest()[:16]
+    @property
+    def knows_versions(self) -> bool:
+        """False for a set that version 0.1.0 stored."""
+        return self.pictures[0].version_of is not None
 
     @property
     def has_split(self) -> bool:
@@ -70,6 +71,8 @@ class ImageSet:
         pictures, test_share = self.pictures, self.describe(section).test_share
         if test_share:
             pictures = split_pictures(pictures, self.training_condition, test_share, section.seed)
+        else:
+            pictures = without_leaks(pictures)
         others = in_order({picture.condition for picture in pictures} - {self.training_condition})
         return Pictures(
             pictures,
@@ -86,43 +89,23 @@ class ImageSet:
 @contextmanager
 def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator[ImageSet]:
     """The images wait in a temporary file, so a set that is refused leaves nothing in the database."""
-    entries, training_condition, notes = read_layout(bundle)
+    entries, training_condition, notes, left_out, made_from_one = read_layout(bundle)
     if len(entries) > (most := min(MAX_IMAGES, MAX_STORED_PIXELS // fitting.size_px**2)):
         raise RefusedError(f"There are {len(entries):,} images. At {fitting.size_px} px, the limit is {most:,}.")
-
-    def convert(path: str) -> tuple[str, bytes, tuple[int, int]] | RefusedError:
-        try:
-            pixels = fitted_pixels(data := read_member(bundle, path), path, fitting)
-        except RefusedError as error:
-            # Without its traceback, which would keep the image in memory.
-            return RefusedError(str(error))
-        return pixel_hash(pixels), to_png(pixels), original_size_px(data)
-
-    pictures: list[Picture] = []
-    problems: list[str] = []
-    places: dict[str, tuple[int, int]] = {}
-    with tempfile.TemporaryFile() as spool, ThreadPoolExecutor(DECODING_THREADS) as pool:
-        for start in range(0, len(entries), BATCH_IMAGES):
-            report("Reading images", start, len(entries))
-            batch = entries[start : start + BATCH_IMAGES]
-            for entry, result in zip(batch, pool.map(convert, [entry.file for entry in batch]), strict=True):
-                if isinstance(result, RefusedError):
-                    problems.append(str(result))
-                else:
-                    pictures.append(Picture(*entry, result[0], *result[2]))
-                    places[result[0]] = spool.tell(), spool.write(result[1])
-            if len(problems) >= MAX_LISTED_PROBLEMS:
-                break
-        if problems := problems + list(_leaks(pictures)):
-            more = [f"And {len(problems) - MAX_LISTED_PROBLEMS:,} more."] * (len(problems) > MAX_LISTED_PROBLEMS)
-            raise RefusedError("\n".join(problems[:MAX_LISTED_PROBLEMS] + more))
-
-        def read_png(image_hash: str) -> bytes:
-            offset, size = places[image_hash]
-            spool.seek(offset)
-            return spool.read(size)
-
-        yield ImageSet(fitting, training_condition, _distinct(pictures, notes), notes, read_png)
+    with tempfile.TemporaryFile() as file:
+        spool = Spool(file)
+        pictures, looks = convert_all(bundle, entries, fitting, spool, notes, report)
+        refuse_if_any(list(_leaks(pictures)))
+        report("Looking for versions of one picture", 0, 0)
+        # Before copies are dropped, since a version may be named after the copy.
+        pictures, matches, version_notes = group_versions(pictures, looks, training_condition, made_from_one)
+        pictures = _distinct(pictures, left_out)
+        refuse_if_any(list(_conditions_with_no_fair_test(pictures)))
+        content = json.dumps([fitting, training_condition, sorted(pictures, key=str)])
+        set_id = hashlib.sha256(content.encode()).hexdigest()[:16]
+        yield ImageSet(
+            set_id, fitting, training_condition, pictures, notes + version_notes, left_out, matches, spool.read_png
+        )
 
 
 def _leaks(pictures: list[Picture]) -> Iterator[str]:
@@ -140,12 +123,26 @@ def _leaks(pictures: list[Picture]) -> Iterator[str]:
             yield f"The same image is in both training and test: {first.file} and {other.file}."
 
 
-def _distinct(pictures: list[Picture], notes: list[str]) -> list[Picture]:
-    """Two copies in one condition could fall on either side of a split."""
+def _conditions_with_no_fair_test(pictures: list[Picture]) -> Iterator[str]:
+    """Under the user's own split, where all of a condition's test images would have to be left out."""
+    learned = {each.version_of: each.file for each in pictures if each.split == "training"}
+    tested = [each for each in pictures if each.split == "test"]
+    fair = {each.condition for each in tested if each.version_of not in learned}
+    examples = {each.condition: each for each in reversed(tested) if each.condition not in fair}
+    for condition, example in sorted(examples.items()):
+        yield (
+            f"Every test image in {condition} is a version of a training image, as {example.file} is of "
+            f"{learned[example.version_of]}. Test on other pictures. If these are other pictures, or are meant to be "
+            "tested after being learned, give each file a name of its own in a manifest's picture column."
+        )
+
+
+def _distinct(pictures: list[Picture], left_out: dict[str, str]) -> list[Picture]:
+    """Two copies in one condition would be shown twice as often as other images."""
     kept: dict[tuple[str, str], Picture] = {}
-    copies = [each.file for each in pictures if kept.setdefault((each.hash, each.condition), each) is not each]
-    if copies:
-        notes.append(f"Left out, as copies of other images: {some(copies)}.")
+    for picture in pictures:
+        if (first := kept.setdefault((picture.hash, picture.condition), picture)).file != picture.file:
+            left_out[picture.file] = f"a copy of another image: {first.file}"
     return list(kept.values())
 
 
@@ -154,7 +151,9 @@ def store_image_set(database: Database, image_set: ImageSet, report: Report) -> 
     pngs = ((each, image_set.read_png(each)) for each in hashes)
     store_pngs(database, pngs, lambda done: report("Storing images", done, len(hashes)))
     # Rows that are there already are skipped, so storing a set again completes one that was cut short.
-    row = {"id": image_set.id, "training_condition": image_set.training_condition, "notes": image_set.notes}
+    # The same images can come again with other files beside them, so what is said of the files is replaced.
+    said = {"notes": image_set.notes, "left_out": image_set.left_out, "matches": image_set.matches}
+    row = {"id": image_set.id, "training_condition": image_set.training_condition, **said}
     with database.write() as connection:
         connection.execute(insert_new(connection, tables.image_sets).values(row | image_set.fitting._asdict()))
     write_in_slices(
@@ -164,7 +163,7 @@ def store_image_set(database: Database, image_set: ImageSet, report: Report) -> 
     )
     with database.write() as connection:
         connection.execute(
-            tables.image_sets.update().where(tables.image_sets.c.id == image_set.id).values(is_whole=True)
+            tables.image_sets.update().where(tables.image_sets.c.id == image_set.id).values(is_whole=True, **said)
         )
 
 
@@ -184,6 +183,5 @@ def load_image_set(database: Database, set_id: str) -> ImageSet:
         query = sa.select(*(tables.pictures.c[field] for field in Picture._fields))
         listed = connection.execute(query.where(tables.pictures.c.set_id == set_id).order_by(tables.pictures.c.id))
         pictures = [Picture(*each) for each in listed]
-    return ImageSet(
-        Fitting(row.size_px, row.fit, row.background), row.training_condition, pictures, row.notes, read_png
-    )
+    fitting = Fitting(row.size_px, row.fit, row.background)
+    return ImageSet(set_id, fitting, row.training_condition, pictures, row.notes, row.left_out, row.matches, read_png)

@@ -11,8 +11,11 @@ image_sets = sa.Table(
     sa.Column("fit", sa.Text, nullable=False),
     sa.Column("background", sa.Text, nullable=False),
     sa.Column("training_condition", sa.Text, nullable=False),
-    # What was left out or assumed on reading it.
+    # What was assumed on reading it.
     sa.Column("notes", sa.JSON, nullable=False),
+    # By file: why it is not in the set, and how it was matched with another version of its picture.
+    sa.Column("left_out", sa.JSON, nullable=False, server_default="{}"),
+    sa.Column("matches", sa.JSON, nullable=False, server_default="{}"),
     # False until all its pictures are stored.
     sa.Column("is_whole", sa.Boolean, nullable=False, default=False, server_default=sa.true()),
     sa.Column("created_at", Moment, nullable=False, default=now),
@@ -30,6 +33,8 @@ pictures = sa.Table(
     sa.Column("hash", sa.Text, sa.ForeignKey("images.hash"), nullable=False, index=True),
     sa.Column("width_px", sa.Integer, nullable=False),
     sa.Column("height_px", sa.Integer, nullable=False),
+    # The picture that it shows. Null in a set that version 0.1.0 stored, which keeps that version's split.
+    sa.Column("version_of", sa.Text),
     sa.Index("ix_pictures_set_id_hash_condition", "set_id", "hash", "condition", unique=True),
 )
 

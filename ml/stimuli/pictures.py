@@ -1,4 +1,7 @@
-"""A finite stimulus set: the user's own images, already square and of one size."""
+"""A finite stimulus set: the user's own images, already square and of one size.
+
+Several images can be versions of one picture, such as a photograph and its blurred copy. No split ever parts them.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -11,9 +14,9 @@ from ml.stimuli.interface import Split
 from ml.stimuli.pixels import Pixels, from_png
 
 CACHE_BYTES = 256_000_000
-# One training image in ten decides when a network's training stops, up to this many in a category.
+# One training picture in ten decides when a network's training stops, up to this many in a category.
 VALIDATION_ONE_IN = 10
-MAX_VALIDATION_IMAGES = 100
+MAX_VALIDATION_PICTURES = 100
 
 
 class Picture(NamedTuple):
@@ -26,6 +29,8 @@ class Picture(NamedTuple):
     width_px: int = 1
     height_px: int = 1
     """Of the file, before it was made square."""
+    version_of: str | None = None
+    """The name of the picture that it shows. None in a set that version 0.1.0 stored."""
 
 
 def shuffled(pictures: Iterable[Picture], seed: int) -> list[Picture]:
@@ -34,28 +39,53 @@ def shuffled(pictures: Iterable[Picture], seed: int) -> list[Picture]:
 
 
 def split_pictures(pictures: Sequence[Picture], training_condition: str, test_share: float, seed: int) -> list[Picture]:
-    """Hold out a share of each category in the training condition. The other conditions are only tested.
+    """Hold out a share of each category's pictures in the training condition. The other conditions are only tested.
 
-    An image in another condition with the name of a training image of its category is taken for a version of it, as
-    `blurred/cat/07.png` is of `base/cat/07.png`, and is left out.
+    Their versions of a training picture could be neither learned nor fairly tested, and are left out.
     """
-    learnable: dict[str, list[Picture]] = defaultdict(list)
-    for picture in shuffled(pictures, seed):
-        if picture.condition == training_condition:
-            learnable[picture.category].append(picture)
-    training: list[Picture] = []
-    test: list[Picture] = []
-    for own in learnable.values():
-        held_out = min(len(own) - 1, max(1, round(len(own) * test_share)))
-        training += own[: len(own) - held_out]
-        test += own[len(own) - held_out :]
+    learnable = [each for each in shuffled(pictures, seed) if each.condition == training_condition]
+    training, test = _hold_out(learnable, lambda count: min(count - 1, max(1, round(count * test_share))))
+    test += [each for each in pictures if each.condition != training_condition]
+    marked = [each._replace(split="training") for each in training] + [each._replace(split="test") for each in test]
+    if any(each.version_of is None for each in pictures):
+        return _without_namesakes(marked, training_condition)
+    return without_leaks(marked)
+
+
+def without_leaks(pictures: Sequence[Picture]) -> list[Picture]:
+    """Leave out test images that are versions of a training image."""
+    learned = {_identity(each) for each in pictures if each.split == "training"}
+    return [each for each in pictures if each.split == "training" or _identity(each) not in learned]
+
+
+def _without_namesakes(pictures: Sequence[Picture], training_condition: str) -> list[Picture]:
+    """Version 0.1.0 told versions by their file names. Its sets keep that rule, so that their studies stay the same."""
 
     def marks(picture: Picture) -> set[tuple[str, str]]:
         return {(picture.category, PurePosixPath(picture.file).stem.casefold()), (picture.category, picture.hash)}
 
-    learned = set().union(*map(marks, training))
-    test += [each for each in pictures if each.condition != training_condition and learned.isdisjoint(marks(each))]
-    return [each._replace(split="training") for each in training] + [each._replace(split="test") for each in test]
+    learned = set().union(*(marks(each) for each in pictures if each.split == "training"))
+    return [each for each in pictures if each.condition == training_condition or learned.isdisjoint(marks(each))]
+
+
+def _identity(picture: Picture) -> str:
+    return picture.version_of or picture.hash
+
+
+def _hold_out(pictures: Sequence[Picture], how_many: Callable[[int], int]) -> tuple[list[Picture], list[Picture]]:
+    """Give the images that are kept, and those of each category's last pictures. `how_many` is told their number."""
+    by_category: dict[str, dict[str, None]] = defaultdict(dict)
+    for picture in pictures:
+        by_category[picture.category][_identity(picture)] = None
+    is_held_out: dict[str, bool] = {}
+    for _, own in sorted(by_category.items()):
+        # A picture in several categories, such as one face with two expressions, may have its side already.
+        wanted = how_many(len(own)) - sum(is_held_out.get(each, False) for each in own)
+        undecided = [each for each in own if each not in is_held_out]
+        for place, each in enumerate(reversed(undecided)):
+            is_held_out[each] = place < wanted
+    kept = [each for each in pictures if not is_held_out[_identity(each)]]
+    return kept, [each for each in pictures if is_held_out[_identity(each)]]
 
 
 class Pictures:
@@ -82,20 +112,29 @@ class Pictures:
         self.variant, self.size_px, self.categories, self.conditions = variant, size_px, categories, conditions
         self._pixels = lru_cache(CACHE_BYTES // (3 * size_px**2))(lambda image_hash: from_png(read_png(image_hash)))
 
-        given: dict[tuple[str | None, str, str], list[str]] = defaultdict(list)
+        self._cells: dict[tuple[Split, str, str], list[str]] = defaultdict(list)
+        training, validation = _hold_out(
+            [each for each in self.pictures if each.split == "training"],
+            lambda count: min(count // VALIDATION_ONE_IN, MAX_VALIDATION_PICTURES),
+        )
+        for picture in training:
+            self._cells["training", picture.category, picture.condition].append(picture.hash)
+        for picture in validation:
+            self._cells["validation", picture.category, picture.condition].append(picture.hash)
+
+        tested: dict[tuple[str, str], list[str]] = defaultdict(list)
         for picture in self.pictures:
-            given[picture.split, picture.category, picture.condition].append(picture.hash)
+            if picture.split != "training":
+                tested[picture.category, picture.condition].append(picture.hash)
         # One image can be in two conditions, as when the mildest distortion changes nothing.
-        shared = {each for key, hashes in given.items() if key[0] == "test" for each in hashes[:shared_per_cell]}
-        self._cells: dict[tuple[Split, str, str], list[str]] = {}
-        for (split, category, condition), hashes in given.items():
-            if split == "training":
-                kept = len(hashes) - min(len(hashes) // VALIDATION_ONE_IN, MAX_VALIDATION_IMAGES)
-                self._cells["training", category, condition] = hashes[:kept]
-                self._cells["validation", category, condition] = hashes[kept:]
-            else:
-                self._cells["test", category, condition] = hashes[:shared_per_cell]
-                self._cells["extended", category, condition] = [each for each in hashes if each not in shared]
+        shared = {each for hashes in tested.values() for each in hashes[:shared_per_cell]}
+        for (category, condition), hashes in tested.items():
+            self._cells["test", category, condition] = hashes[:shared_per_cell]
+            self._cells["extended", category, condition] = [each for each in hashes if each not in shared]
+
+    def has_same_lists(self, other: "Pictures") -> bool:
+        """Whether every observer would get the same images in the same order from both."""
+        return self._cells == other._cells
 
     def count(self, split: Split, category: str, condition: str) -> int:
         return len(self._cells.get((split, category, condition), ()))

@@ -1,0 +1,24 @@
+"""What `eyetoeye study` prints about the user's images."""
+
+from collections.abc import Iterator
+
+from app.studies.image_review import Review
+from app.uploads.layouts import some
+
+EXAMPLES = 3
+
+
+def review_lines(review: Review, *, all_files: bool) -> Iterator[str]:
+    yield from review.summary
+    shown = review.groups if all_files else review.groups[:EXAMPLES]
+    for group in shown:
+        files = [f"{image.file} (by {way})" if way else image.file for image, _, way in group.versions]
+        yield f"One picture: {some(files, len(files) if all_files else EXAMPLES)}"
+    for reason, files_with_details in review.left_out_by_reason().items():
+        heading = f"Left out, as {reason} ({len(files_with_details):,}):"
+        named = [f"{file} ({detail})" if detail else file for file, detail in files_with_details]
+        yield "\n  ".join([heading, *named]) if all_files else f"{heading} {some(named, EXAMPLES)}"
+    if not all_files and (review.groups or len(review.left_out) > EXAMPLES):
+        yield "`eyetoeye study check --all-files` lists them all."
+    if review.groups:
+        yield "To regroup them, correct the picture column that `eyetoeye study check --write-manifest FILE` writes."

@@ -1,0 +1,109 @@
+"""How often versions of a picture are missed, and how often different pictures are taken for versions.
+
+python benchmarks/versions.py FOLDER [IMAGES_PER_CATEGORY]
+
+FOLDER holds different photographs. They are dealt into two categories, distorted, and read as a set.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+
+from app.uploads.formats import is_readable
+from app.uploads.likeness import Look, look_of
+from app.uploads.versions import group_versions
+from ml.stimuli.pictures import Picture
+
+SIDE_PX = 224
+CATEGORIES = ("a", "b")
+REPEATS = 100
+chance = np.random.default_rng(0)
+
+
+def from_levels(levels: np.ndarray) -> Image.Image:
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
+
+
+def noisy(image: Image.Image, sd: float) -> Image.Image:
+    return from_levels(np.asarray(image) + chance.normal(0, sd * 255, (SIDE_PX, SIDE_PX, 1)))
+
+
+def faint(image: Image.Image, contrast: float) -> Image.Image:
+    return ImageEnhance.Contrast(image).enhance(contrast)
+
+
+def tiles_scrambled(image: Image.Image, across: int) -> Image.Image:
+    side = SIDE_PX // across
+    tiles = np.asarray(image).reshape(across, side, across, side, 3).swapaxes(1, 2).reshape(-1, side, side, 3)
+    mixed = chance.permutation(tiles).reshape(across, across, side, side, 3)
+    return from_levels(mixed.swapaxes(1, 2).reshape(SIDE_PX, SIDE_PX, 3))
+
+
+def phase_scrambled(image: Image.Image) -> Image.Image:
+    phases = np.angle(np.fft.fft2(chance.random((SIDE_PX, SIDE_PX))))
+    return from_levels(np.fft.ifft2(np.fft.fft2(np.asarray(image.convert("L"))) * np.exp(1j * phases)).real)
+
+
+DISTORTIONS: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "blur, 3 px": lambda image: image.filter(ImageFilter.GaussianBlur(3)),
+    "blur, 15 px": lambda image: image.filter(ImageFilter.GaussianBlur(15)),
+    "noise, SD 0.35": lambda image: noisy(image, 0.35),
+    "contrast 30%, noise SD 0.6": lambda image: noisy(faint(image, 0.3), 0.6),
+    "contrast 3%": lambda image: faint(image, 0.03),
+    "greyscale": lambda image: image.convert("L"),
+    "negative": ImageOps.invert,
+    "edges": lambda image: ImageOps.invert(image.convert("L").filter(ImageFilter.FIND_EDGES)),
+    "rotated 90 degrees": lambda image: image.rotate(90),
+    "rotated at random": lambda image: image.rotate(chance.uniform(20, 340), fillcolor="grey"),
+    "central 70%": lambda image: ImageOps.crop(image, 34).resize(image.size),
+    "8 x 8 tiles scrambled": lambda image: tiles_scrambled(image, 8),
+    "phase scrambled, grey": phase_scrambled,
+}
+
+
+def look(image: Image.Image) -> Look:
+    return look_of(np.asarray(image), SIDE_PX)
+
+
+def partners(originals: list[Look], distorted: list[Look], names: np.ndarray) -> list[int | None]:
+    """For each distorted image, the number of the original whose picture it is given."""
+    images = [
+        Picture(f"{condition}/{category}/{name}.png", category, condition, None, f"{chance.random()}")
+        for condition, own_names in (("base", np.arange(len(originals))), ("distorted", names))
+        for at, name in enumerate(own_names)
+        for category in [CATEGORIES[at % len(CATEGORIES)]]
+    ]
+    grouped = group_versions(images, np.stack(originals + distorted), "base", {}).pictures
+    numbers = {each.version_of: at for at, each in enumerate(grouped[: len(originals)])}
+    return [numbers.get(each.version_of) for each in grouped[len(originals) :]]
+
+
+def main(folder: Path, per_category: int) -> None:
+    files = [path for path in sorted(folder.rglob("*")) if is_readable(path.name)]
+    photos = [ImageOps.fit(Image.open(file).convert("RGB"), (SIDE_PX, SIDE_PX)) for file in files]
+    plain, count = [look(photo) for photo in photos], per_category * len(CATEGORIES)
+    print(f"{len(photos):,} photographs; {REPEATS} sets of {count} originals and {count} distorted images\n")
+    print("| Distortion | Versions found, same numbers | Versions found, renamed | Others taken for versions |")
+    print("|---|---|---|---|")
+    for name, distort in DISTORTIONS.items():
+        changed = [look(distort(photo)) for photo in photos]
+        by_name, renamed, mistaken = [], [], []
+        for _ in range(REPEATS):
+            chosen, others = chance.permutation(len(photos))[: 2 * count].reshape(2, count)
+            originals, versions, numbers = (
+                [plain[at] for at in chosen],
+                [changed[at] for at in chosen],
+                np.arange(count),
+            )
+            by_name += [found == at for at, found in enumerate(partners(originals, versions, numbers))]
+            new_names = count + chance.permutation(count)
+            renamed += [found == at for at, found in enumerate(partners(originals, versions, new_names))]
+            mistaken += [found is not None for found in partners(originals, [changed[at] for at in others], numbers)]
+        print(f"| {name} | {np.mean(by_name):.1%} | {np.mean(renamed):.1%} | {np.mean(mistaken):.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 20)
