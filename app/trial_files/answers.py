@@ -83,7 +83,12 @@ def from_answering_screens(rows: pl.DataFrame, tool: Tool, tally: Tally) -> pl.D
         .when(is_prompt)
         .then("stimulus=" + pl.col("stimulus").str.head(_SHOWN_CHARACTERS).str.replace_all(r"\s+", " "))
     )
-    reason = pl.when(~pl.col(ASKED).fill_null(False)).then("screens with no answer from anyone (" + screen + ")")
+    kind = (
+        pl.when(IS_BLANK)
+        .then(pl.lit("screens with no answer from anyone"))
+        .otherwise(pl.lit("screens where nobody's response stands for a category"))
+    )
+    reason = pl.when(~pl.col(ASKED).fill_null(False)).then(kind + " (" + screen + ")")
     rows = tally.leave_out(rows, reason)
     if tool.same_trial:
         # The first answer is the trial's. A time limit has a row of its own, whether or not an answer came.

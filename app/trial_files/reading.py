@@ -36,7 +36,8 @@ def read_trials(sources: Sources, mapping: Mapping, tally: Tally) -> pl.DataFram
     _check_named_columns(sources, mapping)
     parts: list[pl.DataFrame] = []
     lacking: dict[int, str] = {}
-    for tool, tables in _by_tool(sources, mapping).items():
+    by_tool = _by_tool(sources, mapping)
+    for tool, tables in by_tool.items():
         if tool is EXPORT:
             parts += (_export(table, mapping, names, tally) for table in tables)
         else:
@@ -54,7 +55,9 @@ def read_trials(sources: Sources, mapping: Mapping, tally: Tally) -> pl.DataFram
     if len(studies := distinct(trials, "study")) > 1:
         raise RefusedError(f"The trials are from several studies ({', '.join(studies)}). Analyse one at a time.")
     trials = observers.in_turn(observers.without_repeats(trials, _COMPARED, names, tally))
-    trials = with_sets(trials, mapping, names, tally)
+    # An export's sets were settled in its study, whose numbers it has to give.
+    if mapping.sets or set(by_tool) != {EXPORT}:
+        trials = with_sets(trials, mapping, names, tally)
     observers.check_names(trials)
     observers.note_guesses(trials, mapping, tally)
     _note_unused_responses(mapping, tally)

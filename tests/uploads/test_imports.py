@@ -1,4 +1,5 @@
 import csv
+from statistics import mean
 
 import polars as pl
 import pytest
@@ -11,7 +12,7 @@ from app.studies.stimuli import own_images
 from app.studies.study import find_study
 from ml.errors import RefusedError
 from tests.results.sample import PERSON, add_network, add_observer
-from tests.runs.helpers import queue
+from tests.runs.helpers import ended, queue, trials_of
 from tests.support import reference_data
 from tests.uploads.samples import folders, post_images, post_trials
 
@@ -161,3 +162,35 @@ def test_model_vs_humans_edge_files_give_its_numbers(dashboard, database):
             key = row["metric"], frozenset([row["observer_a"], row["observer_b"] or row["observer_a"]])
             assert found[key] == pytest.approx(float(row["value"]), abs=1e-9)
     assert stored(database, "edge").select(pl.len()).item() == 13 * 160
+
+
+def test_the_edge_sets_people_are_compared_trial_by_trial_with_a_network_run_here(
+    dashboard, database, settings, processes
+):
+    images = {f"{path.parent.name}/{path.name}": path for path in reference_data("recognition").glob("edges/*/*.png")}
+    post_images(dashboard, {name: path.read_bytes() for name, path in images.items()}, title="Edges")
+    people = sorted(reference_data("edge").glob("trials/*subject*.csv"))
+    answer = post_trials(dashboard, "/studies/edges/imports", {path.name: path.read_bytes() for path in people})
+    assert answer["go"].endswith("imported=10")
+    with database.read() as connection:
+        study = find_study(connection, "edges")
+    (run_id,) = queue(settings, database, study)
+    processes.start("worker")
+    assert ended(database, run_id).status == "done"
+
+    # Cohen's kappa once more, from the published files and the network's answers, paired by the image's file name.
+    pictures = own_images(database, study.definition.stimuli).pictures
+    file_names = {each.hash: each.file.partition("/")[2] for each in pictures}
+    network = {file_names[t.stimulus]: t.correct for t in trials_of(database, run_id) if t.phase == "test"}
+    kappas = []
+    for path in people:
+        with path.open() as file:
+            rows = list(csv.DictReader(file))
+        person = {row["imagename"].rpartition("_")[2]: row["object_response"] == row["category"] for row in rows}
+        own, its = mean(person[name] for name in network), mean(network.values())
+        by_chance = own * its + (1 - own) * (1 - its)
+        kappas.append((mean(person[name] == network[name] for name in network) - by_chance) / (1 - by_chance))
+    wanted = ("error_consistency", "test_resnet (scratch)", "humans")
+    (found,) = (each for each in study_estimates(database, study) if (each.metric, each.observer, each.other) == wanted)
+    assert (found.n, found.value) == (32, pytest.approx(mean(kappas), abs=1e-9))
+    assert "Nothing to compare yet" not in dashboard.get("/studies/edges/results").text

@@ -16,7 +16,7 @@ from tests.uploads.test_imports import HEADER, IMPORT, PLAIN, PROLIFIC_ID, store
 
 SESSION = "trial_type,trial_index,part,shown,<i>key</i>,rt\n" + "".join(
     f"x,{number},{row}\n"
-    for number, row in enumerate(["welcome,,f,9000", "warm,cat,j,900", "main,cat,f,500", "main,dog,f,700"])
+    for number, row in enumerate(["welcome,,f,9000", "warm,dog,f,900", "main,cat,f,500", "main,dog,f,700"])
 )
 
 
@@ -37,8 +37,8 @@ def test_choices_are_seen_at_once_and_nothing_is_stored_until_they_are_confirmed
     form.locator("[name=category]").select_option("shown")
     form.locator("[name=response]").select_option("<i>key</i>")
     expect(form.get_by_role("alert")).to_contain_text("Say which category each stands for")
-    form.get_by_label("f 2 rows").fill("cat")
-    form.get_by_label("f 2 rows").press("Enter")
+    form.get_by_label("f 3 rows").fill("cat")
+    form.get_by_label("f 3 rows").press("Enter")
     accuracy = form.get_by_role("region", name="Each observer's accuracy")
     expect(accuracy).to_contain_text("33.3%")
     form.get_by_label("Column of filter 1").select_option("part")
@@ -75,7 +75,7 @@ def test_choices_are_seen_at_once_and_nothing_is_stored_until_they_are_confirmed
 def test_a_draft_serves_further_choices_and_goes_with_the_import(dashboard, database, web_app, study):
     first = post_trials(dashboard, f"{IMPORT}/preview", {"a.csv": PLAIN})
     assert first["is_ready"] and "Ready to add 2 observers" in first["html"]
-    again = {"draft": first["draft"], "only_column": "participant", "only_test": "is", "only_value": "p2"}
+    again = {"draft": first["draft"], "only_column": "participant", "only_test": "is", "only_value": "007"}
     assert "Ready to add 1 observer." in post(dashboard, f"{IMPORT}/preview", None, **again)["html"]
     with database.read() as connection:
         assert not connection.execute(sa.select(observers)).all()
@@ -100,7 +100,7 @@ def test_more_files_than_the_benchmark_has_can_be_chosen_at_once(dashboard):
 
 
 def test_a_recruiters_id_in_a_second_import_is_the_same_person(dashboard, database, study):
-    first, second = HEADER + f"{PROLIFIC_ID},base,1,1\np2,base,1,1\n", HEADER + f"{PROLIFIC_ID},base,3,1\n"
+    first, second = HEADER + f"{PROLIFIC_ID},base,1,1\np2,base,1,1\n", HEADER + f"{PROLIFIC_ID},base,3,3\n"
     post_trials(dashboard, IMPORT, {"a.csv": first})
     post_trials(dashboard, IMPORT, {"b.csv": second})
     assert stored(database).select("observer", "position", "category", "excluded").sort(
@@ -120,7 +120,7 @@ def test_a_recruiters_id_in_a_second_import_is_the_same_person(dashboard, databa
 @pytest.mark.parametrize(("namesakes", "people"), [("join", 1), ("separate", 2)])
 def test_another_name_that_comes_again_is_asked_about(dashboard, database, study, namesakes, people):
     post_trials(dashboard, IMPORT, {"a.csv": HEADER + "lab-a,base,1,1\n"})
-    second = {"b.csv": HEADER + "lab-a,base,3,1\n"}
+    second = {"b.csv": HEADER + "lab-a,base,3,3\n"}
     assert "is the same person" in post_trials(dashboard, IMPORT, second)["detail"]
     post_trials(dashboard, IMPORT, second, namesakes=namesakes)
     assert (len(stored(database)), stored(database)["observer"].n_unique()) == (2, people)
