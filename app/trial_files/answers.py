@@ -3,8 +3,8 @@
 import polars as pl
 
 from app.analysis.labels import NO_VALUE, distinct, loosely, recoded
-from app.analysis.table import FILE, SPACE
-from app.trial_files.candidates import ASKED, BLOCK, PRACTICE, SCREEN, TRIAL
+from app.analysis.table import FILE, LINE, SPACE
+from app.trial_files.candidates import ASKED, BLOCK, PRACTICE, PRACTICE_HINT, SCREEN, TRIAL
 from app.trial_files.mapping import Mapping, UndecidedError
 from app.trial_files.tally import Tally, counted, listed
 from app.trial_files.tools import Tool
@@ -57,11 +57,29 @@ def _is_label(word: str, rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally
 
 def without_practice(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     """A sign that is on every answer tells nothing: some studies call their whole task training."""
+    if _hinted_rows_come_first(rows):
+        rows = rows.with_columns(pl.coalesce(PRACTICE, PRACTICE_HINT))
     if not rows.select((pl.col(IS_TELLING) & pl.col(PRACTICE).is_null()).any()).item():
         if signs := distinct(rows, PRACTICE):
             tally.note(f"Every answer looks like practice ({listed(signs)}), so none was left out for that.")
         return rows
     return tally.leave_out(rows, "practice (" + pl.col(PRACTICE) + ")")
+
+
+def _hinted_rows_come_first(rows: pl.DataFrame) -> bool:
+    """A condition called practice is mixed with the others, or comes second for some, or is all that a person has."""
+    is_hinted = pl.col(PRACTICE_HINT).is_not_null()
+    if not rows.select(is_hinted.any()).item():
+        return False
+    sittings = (
+        rows.filter(IS_TELLING, pl.col(PRACTICE).is_null())
+        .group_by(FILE, "observer")
+        .agg(last_hinted=pl.col(LINE).filter(is_hinted).max(), first_other=pl.col(LINE).filter(~is_hinted).min())
+        .drop_nulls("last_hinted")
+    )
+    # It is null for those who stopped before the test.
+    comes_first = sittings["last_hinted"] < sittings["first_other"]
+    return comes_first.all() and 2 * comes_first.null_count() < len(comes_first)
 
 
 def from_answering_screens(rows: pl.DataFrame, tool: Tool, tally: Tally) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 from app.analysis.labels import FileNames, as_whole_number, distinct, loosely, refuse_where
 from app.analysis.table import CELLS, FILE, LINE, PART, SPACE, cut_short, text_columns
 from app.trial_files.mapping import ROLES, Filter, Mapping, Role
-from app.trial_files.practice import phase_columns, practice_marks, running_loops
+from app.trial_files.practice import phase_columns, practice_hint, practice_marks, running_loops
 from app.trial_files.roles import Roles, in_table
 from app.trial_files.tally import Tally
 from app.trial_files.tools import Tool, matching
@@ -26,6 +26,8 @@ SCREEN = "_screen"
 """Its kind of screen in words, or null if the file does not say."""
 PRACTICE = "_practice"
 """The sign that it is practice, or null."""
+PRACTICE_HINT = "_practice_hint"
+"""A weaker sign, which counts only if such rows come before the others."""
 BLOCK = "_block"
 """Its numbered block in words, or null."""
 ASKED = "_asked"
@@ -105,6 +107,7 @@ def candidate_rows(
         *((_text(extras[name]) if name in extras else pl.lit(None, pl.String)).alias(name) for name in EXTRAS),
         _screen(table, tool, ignored).alias(SCREEN),
         pl.coalesce(pl.lit(None, pl.String), *(pl.when(has).then(pl.lit(sign)) for sign, has in marks)).alias(PRACTICE),
+        (pl.lit(None, pl.String) if mapping.keep_practice else practice_hint(table, ignored)).alias(PRACTICE_HINT),
         _numbered_block(table, tool, ignored).alias(BLOCK),
         _asked(table, tool, roles).alias(ASKED),
         _trial_number(table, tool).alias(TRIAL),

@@ -1,6 +1,7 @@
 """What a recorded response stands for: a category's name however it is spelled, a key, a button, or no answer."""
 
 from collections.abc import Iterable
+from string import ascii_uppercase, digits
 
 import polars as pl
 
@@ -16,7 +17,7 @@ _NAMED_KEYS = {"spacebar": "space", "enter": "return"} | {
     spelling: side for side in ("left", "right", "up", "down") for spelling in (f"arrow{side}", f"{side}arrow")
 }
 _KEY_CODES = {"13": "return", "32": "space", "37": "left", "38": "up", "39": "right", "40": "down"} | {
-    str(code): chr(code).lower() for code in range(ord("A"), ord("Z") + 1)
+    str(ord(key)): key.lower() for key in ascii_uppercase + digits
 }
 
 

@@ -18,6 +18,9 @@ _PHASE_NAME = re.compile(
     r"(?:phase|task|part|block|stage|type|section|mode|tag|display|sender|procedure|running)"
     r"(?: (?:name|type|block|trial|sub trial|\d))?"
 )
+_PLAIN_WORDS = [
+    spell(word) for word in ("prac", "pract", "practice", "practise") for spell in (str, str.title, str.upper)
+]
 _MAX_LABEL_CHARACTERS = 60
 _MAX_DEPTH = 20
 
@@ -67,6 +70,14 @@ def practice_marks(tool: Tool, table: pl.DataFrame, ignored: Collection[str]) ->
             yield f"{name} is rising", _is_rising(pl.col(name).cast(pl.Float64, strict=False))
     if tool.nesting and set(tool.nesting) <= set(table.columns):
         yield "inside a loop that is called so", pl.lit(_is_inside_practice(table, *tool.nesting))
+
+
+def practice_hint(table: pl.DataFrame, ignored: Collection[str]) -> pl.Expr:
+    """Say which column has the very word, whatever the column is called. It may be a condition or a stimulus."""
+    says_so = table.select(pl.selectors.string().is_in(_PLAIN_WORDS).any()).row(0, named=True)
+    names = [name for name, has_word in says_so.items() if has_word and name not in ignored]
+    hints = (pl.when(pl.col(name).is_in(_PLAIN_WORDS)).then(pl.lit(f"{name} says so")) for name in names)
+    return pl.coalesce(pl.lit(None, pl.String), *hints)
 
 
 def _is_rising(count: pl.Expr) -> pl.Expr:

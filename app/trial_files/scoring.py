@@ -9,11 +9,11 @@ from app.analysis.labels import (
     check_spelling,
     distinct,
     first_place,
-    flag,
     loosely,
     non_flags,
     one_spelling_of_codes,
     recoded,
+    refuse_where,
 )
 from app.analysis.table import SPACE
 from app.trial_files import answers
@@ -52,8 +52,7 @@ def scored_trials(
 
     rows = answers.from_answering_screens(answers.without_practice(rows, tally), tool, tally)
     if goes_by_file:
-        is_unscored = pl.col("correct").is_null() & ~pl.col(IS_BLANK)
-        rows = tally.leave_out(rows, pl.when(is_unscored).then(pl.lit("answers that the file does not score")))
+        rows = _with_unscored_answers_decided(rows, roles, tally)
     rows = answers.with_time_outs_decided(rows, tool, mapping, tally)
     answers.note_mixed_screens(rows, tally)
     check_spelling(rows, "category", names)
@@ -69,7 +68,9 @@ def _with_own_scores(
     """Turn `correct` into true and false. A column that we chose by its name may turn out to hold something else."""
     with_category = rows.filter(pl.col("category").is_not_null())
     if "correct" in mapping.columns or not (tool.signature or mapping.describes_rows):
-        flag(with_category, "correct", names)
+        if others := non_flags(with_category, "correct"):
+            problem = f"`{listed(roles.columns['correct'])}` is neither true nor false ({listed(others)})"
+            refuse_where(with_category, pl.col("correct").is_in(others), names, problem)
         return rows.with_columns(correct=as_flag(rows, "correct"))
     flags = rows.select(as_flag(rows, "correct")).to_series()
     if non_flags(with_category, "correct") or (flags.is_not_null().any() and not flags.any()):
@@ -112,6 +113,20 @@ def _refuse_unmapped(rows: pl.DataFrame) -> None:
             "responses",
             "--response KEY=CATEGORY, or --column correct=COLUMN",
         )
+
+
+def _with_unscored_answers_decided(rows: pl.DataFrame, roles: Roles, tally: Tally) -> pl.DataFrame:
+    """Some files mark right answers and leave wrong ones empty. Leaving those out would give everyone 100%."""
+    scores = rows.filter(~pl.col(IS_BLANK))["correct"]
+    if not scores.all():
+        is_unscored = pl.col("correct").is_null() & ~pl.col(IS_BLANK)
+        return tally.leave_out(rows, pl.when(is_unscored).then(pl.lit("answers that the file does not score")))
+    if scores.has_nulls():
+        tally.note(
+            f"The column {listed(roles.columns['correct'])} never says wrong, so an empty cell is taken to mean that "
+            f"({counted(scores.null_count(), 'answer')})."
+        )
+    return rows
 
 
 def _by_labels(rows: pl.DataFrame, roles: Roles, names: Sequence[str], tally: Tally) -> pl.DataFrame:
@@ -157,7 +172,7 @@ def _by_own_scores(rows: pl.DataFrame, keys: Keys, roles: Roles, mapping: Mappin
             "responses",
             "--response KEY=CATEGORY --column correct=",
         )
-    if meanings is None:
+    if meanings is None or not roles.columns["category"]:
         rows = rows.with_columns(meaning=pl.lit(None, pl.String))
         tally.note(f"Trials are scored by {scores} alone, so which category a wrong answer named is not known.")
     else:

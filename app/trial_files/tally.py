@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from os.path import commonprefix
 
 import polars as pl
 
@@ -86,9 +87,14 @@ class Tally:
                 *(f"{count:{width},}  {text}" for count, text in self.groups()),
                 *([f"Columns: {used}."] if used else []),
                 *(
-                    f"Skipped {counted(len(names), 'file')}, {reason}: {', '.join(names)}."
+                    f"Skipped {counted(len(names), 'file')}, {reason}: {', '.join(_without_shared_folder(names))}."
                     for reason, names in self.skipped_files.items()
                 ),
                 *self.notes,
             ]
         )
+
+
+def _without_shared_folder(paths: list[str]) -> list[str]:
+    folder = "".join(commonprefix(paths).rpartition("/")[:2])
+    return [path.removeprefix(folder) for path in paths]

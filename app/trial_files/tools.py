@@ -128,6 +128,7 @@ LABJS = Tool(
     signature=("sender", "sender_type", "sender_id", "ended_on"),
     rt=("duration",),
     rt_unit="ms",
+    right_answer=("correctResponse",),
     observer=("observation", "openLabId"),
     other_rows={"sender_type": r"flow\..*|.*\.Frame", "ended_on": "skipped|aborted|completion"},
     screen=("sender",),

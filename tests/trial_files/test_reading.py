@@ -38,7 +38,7 @@ def test_filters(only, scores):
     [
         ({"only": ["blok=1"]}, "no column named blok"),
         ({"only": ["block=9"]}, "4 left out: block is not 9"),
-        ({"columns": {"correct": "note"}}, r"line 3 \(and 1 more\): `correct` is neither true nor false"),
+        ({"columns": {"correct": "note"}}, r"line 3 \(and 1 more\): `note` is neither true nor false"),
         ({"patterns": {"category": "("}}, "not a regular expression"),
     ],
 )
@@ -211,3 +211,24 @@ NAME = st.text('ab "=.\\é', min_size=1, max_size=5)
 def test_a_mapping_is_saved_whole(names, meanings):
     mapping = Mapping(columns={"response": names}, only=names, responses=meanings, responses_for={"a": meanings})
     assert from_toml(to_toml(mapping).encode(), "mapping.toml") == mapping
+
+
+def test_a_column_that_marks_only_right_answers_does_not_make_everyone_perfect():
+    found = read(
+        "shown,key,score\ncat,f,1\ndog,j,1\ncat,j,\n",
+        columns={"category": "shown", "response": "key", "correct": "score"},
+    )
+    assert found.scores == [1, 1, 0] and found.trials["response"][2] == "dog" and "never says wrong" in found.notes
+
+
+@pytest.mark.parametrize(
+    ("lists", "trials"),
+    [
+        ({"p1": "prac 1 1", "p2": "prac 2 2", "p3": "prac"}, 4),
+        ({"p1": "practice rest practice", "p2": "practice rest rest"}, 6),
+        ({"p1": "practice practice", "p2": "rest rest"}, 4),
+    ],
+)
+def test_the_word_practice_in_any_column_counts_only_if_those_rows_come_first(lists, trials):
+    rows = "".join(f"{who},{each},cat,cat\n" for who, own in lists.items() for each in own.split())
+    assert len(read("participant,list,category,response\n" + rows).trials) == trials

@@ -61,6 +61,7 @@ def test_jspsych_6_has_key_codes():
     text = "trial_type,trial_index,animal,key_press\nx,0,cat,70\nx,1,dog,32\nx,2,dog,null\n"
     for responses in ({"f": "cat", "space": "dog"}, {"70": "cat", "32": "dog"}):
         assert read(text, columns=ANIMAL, responses=responses).scores == [1, 1, 0]
+    assert read("trial_type,trial_index,animal,key_press\nx,0,1,49\nx,1,2,49\n", columns=ANIMAL).scores == [1, 0]
 
 
 def test_jspsychs_practice_is_found_though_its_columns_are_named_as_ours():
