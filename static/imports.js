@@ -17,7 +17,10 @@ function update(panel, html) {
     old.querySelectorAll("details[open]").forEach(({ id }) => next.querySelector(`#${id}`)?.setAttribute("open", ""));
     const controls = (/** @type {Element} */ parent) => [...parent.querySelectorAll("select, input, textarea")];
     const place = controls(old).findIndex((control) => control === focused);
-    if (place >= 0 && isTyping) continue;
+    if (place >= 0 && isTyping) {
+      controls(old).forEach((control, at) => (control.ariaInvalid = controls(next)[at]?.ariaInvalid ?? null));
+      continue;
+    }
     old.replaceWith(next);
     /** @type {HTMLElement | undefined} */ (controls(next)[place])?.focus({ preventScroll: true });
   }

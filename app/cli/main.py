@@ -1,5 +1,6 @@
 """The `eyetoeye` command. Each command imports its libraries when it runs, so that --help is quick."""
 
+import io
 import sys
 
 import typer
@@ -31,6 +32,9 @@ cli.add_typer(user.commands, name="user")
 
 
 def main() -> None:
+    # A label with an accent must not end a command in a terminal that has only ASCII.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli()
     except RefusedError as error:

@@ -15,7 +15,7 @@ from app.exports.formats import as_csv
 from app.exports.zips import Member, write_zip
 from app.processes.progress import Report
 from app.studies.study import Study
-from app.trial_files.model_vs_human import NOT_TEXT_TO_PANDAS, TEXT_MARK
+from app.trial_files.model_vs_human import NOT_TEXT_TO_PANDAS, TEXT_MARK, subject_name
 from ml.errors import RefusedError
 
 NO_ANSWER = "na"
@@ -40,7 +40,7 @@ def write_model_vs_human(database: Database, study: Study, path: Path, report: R
             taken: set[str] = set()
             for done, observer in enumerate(found):
                 report("Writing observers", done, len(found))
-                subject = _subject(observer.name, observer.kind, observer.source)
+                subject = subject_name(observer.name, observer.kind, observer.source)
                 if subject.casefold() in taken:
                     subject += f"-{observer.id}"
                 taken.add(subject.casefold())
@@ -64,16 +64,6 @@ def _respelled_labels(connection: sa.Connection, study: Study) -> dict[str, str]
     if all(re.fullmatch(r"0|[1-9][0-9]{0,14}", label) for label in labels):
         return {}
     return {label: TEXT_MARK + label for label in labels if re.fullmatch(NOT_TEXT_TO_PANDAS, label)}
-
-
-def _subject(name: str, kind: str, source: str) -> str:
-    """Only a name that starts with `subject-` is a person there, which a simulated participant must never be."""
-    plain = re.sub(r"[^\w.]+", "-", name).strip("-.")[:100]
-    if source == "simulated":
-        return f"simulated-{plain}"
-    if kind == "human":
-        return f"subject-{plain.removeprefix('subject-')}"
-    return f"network-{plain}" if not plain or "subject" in plain.lower() else plain
 
 
 def _as_theirs(own: pl.DataFrame, subject: str, respelled: dict[str, str]) -> pl.DataFrame:

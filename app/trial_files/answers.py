@@ -1,11 +1,12 @@
-"""Which candidate rows are trials: they have a category, are not practice, and are from a screen that takes answers."""
+"""Which candidate rows are trials: they have a category, and are from a screen that takes answers."""
 
 import polars as pl
 
 from app.analysis.labels import NO_VALUE, distinct, loosely, recoded
-from app.analysis.table import FILE, LINE, SPACE
-from app.trial_files.candidates import ASKED, BLOCK, PRACTICE, PRACTICE_HINT, SCREEN, TRIAL
+from app.analysis.table import FILE, SPACE
+from app.trial_files.candidates import ASKED, BLOCK, SCREEN, TRIAL
 from app.trial_files.mapping import Mapping, UndecidedError
+from app.trial_files.roles import Roles
 from app.trial_files.tally import Tally, counted, listed
 from app.trial_files.tools import Tool
 
@@ -26,7 +27,7 @@ _MAYBE_LABELS = ("na", "n/a", "none", "-")
 def with_category(rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally: Tally) -> pl.DataFrame:
     words = [text for text in distinct(rows, "category") if text in tool.missing or loosely(text) in NO_VALUE]
     missing: dict[str, str | None] = {word: None for word in words if not _is_label(word, rows, tool, mapping, tally)}
-    is_key = bool(tool.signature) and rows["response"].eq(SPACE).any()
+    is_key = tool.logs_every_screen and rows["response"].eq(SPACE).any()
     rows = rows.with_columns(recoded("category", missing | {SPACE: "space" if is_key else None}))
     reason = pl.when("correct").then(pl.lit("no category, though the file marks them as right"))
     return tally.leave_out(rows, pl.when(pl.col("category").is_null()).then(reason.otherwise(pl.lit("no category"))))
@@ -44,7 +45,7 @@ def _is_label(word: str, rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally
     # A file with empty cells has no need of a word for them.
     if loosely(word) in ("none", "-") or rows["category"].has_nulls() or rows["response"].eq("").any():
         return True
-    if not (tool.signature or mapping.describes_rows):
+    if not (tool.logs_every_screen or mapping.describes_rows):
         tally.note(f"{word} is taken as a category's name in {counted(len(own), 'row')}, and not as a missing value.")
         return True
     raise UndecidedError(
@@ -53,33 +54,6 @@ def _is_label(word: str, rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally
         "only",
         f"--response {word}={word}, or --only CATEGORY_COLUMN!={word}",
     )
-
-
-def without_practice(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
-    """A sign that is on every answer tells nothing: some studies call their whole task training."""
-    if _hinted_rows_come_first(rows):
-        rows = rows.with_columns(pl.coalesce(PRACTICE, PRACTICE_HINT))
-    if not rows.select((pl.col(IS_TELLING) & pl.col(PRACTICE).is_null()).any()).item():
-        if signs := distinct(rows, PRACTICE):
-            tally.note(f"Every answer looks like practice ({listed(signs)}), so none was left out for that.")
-        return rows
-    return tally.leave_out(rows, "practice (" + pl.col(PRACTICE) + ")")
-
-
-def _hinted_rows_come_first(rows: pl.DataFrame) -> bool:
-    """A condition called practice is mixed with the others, or comes second for some, or is all that a person has."""
-    is_hinted = pl.col(PRACTICE_HINT).is_not_null()
-    if not rows.select(is_hinted.any()).item():
-        return False
-    sittings = (
-        rows.filter(IS_TELLING, pl.col(PRACTICE).is_null())
-        .group_by(FILE, "observer")
-        .agg(last_hinted=pl.col(LINE).filter(is_hinted).max(), first_other=pl.col(LINE).filter(~is_hinted).min())
-        .drop_nulls("last_hinted")
-    )
-    # It is null for those who stopped before the test.
-    comes_first = sittings["last_hinted"] < sittings["first_other"]
-    return comes_first.all() and 2 * comes_first.null_count() < len(comes_first)
 
 
 def from_answering_screens(rows: pl.DataFrame, tool: Tool, tally: Tally) -> pl.DataFrame:
@@ -116,17 +90,19 @@ def from_answering_screens(rows: pl.DataFrame, tool: Tool, tally: Tally) -> pl.D
     return rows
 
 
-def with_time_outs_decided(rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally: Tally) -> pl.DataFrame:
+def with_time_outs_decided(
+    rows: pl.DataFrame, tool: Tool, roles: Roles, mapping: Mapping, tally: Tally
+) -> pl.DataFrame:
     """Leaving a time-out out would raise accuracy, and counting another screen as one would lower it."""
     is_blank = pl.col(IS_BLANK) & ~pl.col("correct").fill_null(False)
     if mapping.no_answer == "skip":
         return tally.leave_out(rows, pl.when(is_blank).then(pl.lit("no answer")))
     is_marked = pl.col(ASKED).fill_null(False) | pl.col("response").is_in([tool.time_out] if tool.time_out else [])
     unclear = rows.filter(is_blank, ~is_marked)
-    is_every_row_a_trial = not (tool.signature or mapping.describes_rows)
+    is_every_row_a_trial = not (tool.logs_every_screen or mapping.describes_rows)
     are_many = len(unclear) > max(MAX_UNQUESTIONED_ROWS, MAX_UNQUESTIONED_SHARE * len(rows))
-    # Where the tool has a word for a time-out, an empty cell in no known loop is not evidently one.
-    lack_the_mark = bool(tool.time_out) and unclear[SCREEN].has_nulls()
+    # Where the tool has a word for a time-out, an empty cell in no known loop may have its answer in another column.
+    lack_the_mark = bool(tool.time_out) and roles.has_other_responses and unclear[SCREEN].has_nulls()
     if mapping.no_answer is None and not is_every_row_a_trial and (are_many or lack_the_mark):
         raise UndecidedError(
             f"{len(unclear):,} of the {len(rows):,} rows with a category have no answer. They may be time-outs, "

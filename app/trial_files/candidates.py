@@ -5,17 +5,23 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from app.analysis.labels import FileNames, as_whole_number, distinct, loosely, refuse_where
+from app.analysis.headers import columns_like
+from app.analysis.labels import FileNames, as_whole_number, distinct, loosely, non_flags, refuse_where
 from app.analysis.table import CELLS, FILE, LINE, PART, SPACE, cut_short, text_columns
 from app.trial_files.mapping import ROLES, Filter, Mapping, Role
 from app.trial_files.practice import phase_columns, practice_hint, practice_marks, running_loops
-from app.trial_files.roles import Roles, in_table
+from app.trial_files.response_times import RT_UNIT, unit_of
+from app.trial_files.roles import Roles, id_columns, in_table
 from app.trial_files.tally import Tally
 from app.trial_files.tools import Tool, matching
 from ml.errors import RefusedError
 
 # A plain table's further columns, which mean what they do in our exports.
-EXTRAS = ("kind", "group", "source", "phase", "block", "test_set", "choices", "excluded", "exclusion")
+_OBSERVER_EXTRAS = ("kind", "group", "source", "test_set", "excluded", "exclusion")
+EXTRAS = (*_OBSERVER_EXTRAS, "phase", "block", "choices")
+# Only an export of ours has these. They show who has withdrawn since.
+ORIGIN = ("study", "study_version")
+EXPORT_COLUMNS = ("observer", "group", "kind", "source", "phase", "category", "response", "correct")
 PHASES = dict.fromkeys(["test", "testing", "main"], "test") | dict.fromkeys(
     ["training", "train", "practice"], "training"
 )
@@ -47,10 +53,10 @@ def lacking_columns(table: pl.DataFrame, roles: Roles) -> list[str]:
     return [names[0] for names in needed if names and not any(in_table(name, table) for name in names)]
 
 
-def filter_reason(table: pl.DataFrame, tool: Tool, filters: Sequence[Filter]) -> pl.Expr:
+def filter_reason(table: pl.DataFrame, tool: Tool, mapping: Mapping) -> pl.Expr:
     """Values for one column are alternatives. Everything else must hold together."""
     rules: dict[tuple[str, str], list[Filter]] = defaultdict(list)
-    for each in filters:
+    for each in mapping.filters:
         rules[each.column, "" if each.is_equal else str(each)].append(each)
     reasons = [pl.lit(None, pl.String)]
     for (name, _), alternatives in rules.items():
@@ -60,7 +66,10 @@ def filter_reason(table: pl.DataFrame, tool: Tool, filters: Sequence[Filter]) ->
             empty = (SPACE, *tool.missing) if "" in wanted else ()
             values = [text for text in distinct(table, column) if text in empty or loosely(text) in wanted]
             has_value = pl.col(column).is_in(values).fill_null("" in wanted)
-        described = " or ".join(each.value or "empty" for each in alternatives)
+        # A reason is kept with an import, and an id may be a recruiter's.
+        is_id = bool(id_columns(tool, [name]) or columns_like(name, mapping.columns.get("observer", ())))
+        values = [("an id in the filter" if is_id else each.value) if each.value else "empty" for each in alternatives]
+        described = " or ".join(dict.fromkeys(values))
         if alternatives[0].is_equal:
             reasons.append(pl.when(~has_value).then(pl.lit(f"{name} is not {described}")))
         else:
@@ -77,12 +86,12 @@ def candidate_rows(
     values = {role: _value(role, columns, tool, mapping) for role, columns in sources.items()}
     if not roles.columns["category"]:
         values["category"] = pl.lit(ANY_CATEGORY)
-    if tool.signature and sources["observer"]:
+    if tool.logs_every_screen and sources["observer"]:
         # A script often records the id once, on the row of its first form.
         who = values["observer"]
         only_id = pl.when(who.drop_nulls().n_unique() == 1).then(who.drop_nulls().first()).over(FILE, PART)
         values["observer"] = who.fill_null(only_id)
-    extras = {} if mapping.names_answers else _extras(table, tool, values["category"], sources)
+    extras = _extras(table, tool, mapping, values["category"], sources)
     for timed_out in _rows_with(table, tool.timed_out_rows):
         values["response"], values["correct"] = (
             pl.when(~timed_out).then(values[role]) for role in ("response", "correct")
@@ -96,7 +105,9 @@ def candidate_rows(
     ignored = {column for each in mapping.filters for column in in_table(each.column, table)}
     ignored |= {*sources["category"], *sources["condition"], *sources["stimulus_set"]}
     ignored |= {extras["phase"]} if "phase" in extras else set()
-    marks = () if mapping.keep_practice else practice_marks(tool, table, ignored)
+    says_its_phase = "phase" in extras and not tool.logs_every_screen
+    seeks_practice = not (mapping.keep_practice or says_its_phase)
+    marks = practice_marks(tool, table, ignored) if seeks_practice else ()
     needed_width = max((table.columns.index(name) + 1 for each in sources.values() for name in each), default=0)
     rows = table.select(
         FILE,
@@ -104,15 +115,19 @@ def candidate_rows(
         LINE,
         CELLS,
         *(value.alias(role) for role, value in values.items()),
-        *((_text(extras[name]) if name in extras else pl.lit(None, pl.String)).alias(name) for name in EXTRAS),
+        *(
+            (_text(extras[name]) if name in extras else pl.lit(None, pl.String)).alias(name)
+            for name in (*EXTRAS, *ORIGIN)
+        ),
+        pl.lit(mapping.rt_unit or unit_of(sources["rt"], tool), pl.String).alias(RT_UNIT),
         _screen(table, tool, ignored).alias(SCREEN),
         pl.coalesce(pl.lit(None, pl.String), *(pl.when(has).then(pl.lit(sign)) for sign, has in marks)).alias(PRACTICE),
-        (pl.lit(None, pl.String) if mapping.keep_practice else practice_hint(table, ignored)).alias(PRACTICE_HINT),
+        (practice_hint(table, ignored) if seeks_practice else pl.lit(None, pl.String)).alias(PRACTICE_HINT),
         _numbered_block(table, tool, ignored).alias(BLOCK),
         _asked(table, tool, roles).alias(ASKED),
         _trial_number(table, tool).alias(TRIAL),
         _is_last=pl.col(LINE) == pl.col(LINE).max().over(FILE),
-        _unfit=pl.coalesce(_other_row_reason(table, tool), filter_reason(table, tool, mapping.filters)),
+        _unfit=pl.coalesce(_other_row_reason(table, tool), filter_reason(table, tool, mapping)),
     )
     rows = tally.leave_out(rows, pl.col("_unfit"))
     is_short = (pl.col(CELLS) < needed_width) & pl.col("category").is_not_null()
@@ -131,6 +146,9 @@ def _columns_of(role: Role, table: pl.DataFrame, roles: Roles, mapping: Mapping,
         if len(found) > 1 and not all(table[found[0]].equals(table[other]) for other in found[1:]):
             raise RefusedError(f"{filename} has two columns named {name}. Rename or remove one.")
         columns += found[:1]
+    if role == "observer" and role not in mapping.columns:
+        # The others are what other files call it.
+        return [name for name in columns if table[name].is_not_null().any()][:1] or columns[:1]
     return columns
 
 
@@ -158,23 +176,33 @@ def part_of(text: pl.Expr, pattern: str, role: Role) -> pl.Expr:
     return text.str.extract(pattern, 1 if groups else 0)
 
 
-def _extras(table: pl.DataFrame, tool: Tool, category: pl.Expr, sources: dict[Role, list[str]]) -> dict[str, str]:
+def _extras(
+    table: pl.DataFrame, tool: Tool, mapping: Mapping, category: pl.Expr, sources: dict[Role, list[str]]
+) -> dict[str, str]:
+    """Find the table's column for each further one of ours that it has."""
+    is_export = all(in_table(name, table) for name in EXPORT_COLUMNS)
+    in_other_files = _OBSERVER_EXTRAS if mapping.names_answers else EXTRAS
+    wanted = (*EXTRAS, *ORIGIN) if is_export else in_other_files
     taken = {name for columns in sources.values() for name in columns}
-    found = {name: column for name in EXTRAS for column in in_table(name, table)[:1] if column not in taken}
-    if not tool.signature:
+    found = {name: column for name in wanted for column in in_table(name, table)[:1] if column not in taken}
+    if is_export or not (tool.logs_every_screen or mapping.names_answers):
         return found
-    # In a tool's file these names are the experimenter's, and are ours only if their values are.
-    rows = table.filter(category.is_not_null())
+    # In any other file these names are the experimenter's, and are ours only if their values are.
+    rows = table.filter(category.is_not_null()).select(found.values())
+    return {name: column for name, column in found.items() if _has_our_values(name, rows, column, tool)}
+
+
+def _has_our_values(name: str, rows: pl.DataFrame, column: str, tool: Tool) -> bool:
+    text = pl.col(column).str.to_lowercase()
     is_ours = {
-        "phase": lambda column: pl.col(column).str.to_lowercase().is_in([*PHASES, *tool.missing]),
-        "kind": lambda column: pl.col(column).str.to_lowercase().is_in(["human", "network"]),
-        "block": lambda column: as_whole_number(column).is_not_null() | pl.col(column).is_null(),
+        "phase": text.is_in([*PHASES, *tool.missing]),
+        "kind": text.is_in(["human", "network"]),
+        "block": as_whole_number(column).is_not_null() | text.is_null() | pl.col(column).is_in(tool.missing),
+        "choices": text.str.contains("|", literal=True),
     }
-    return {
-        name: column
-        for name, column in found.items()
-        if name not in is_ours or rows.select(is_ours[name](column).fill_null(False).all()).item()
-    }
+    if name == "excluded":
+        return not non_flags(rows, column)
+    return name not in is_ours or bool(rows.select(is_ours[name].fill_null(False).all()).item())
 
 
 def _asked(table: pl.DataFrame, tool: Tool, roles: Roles) -> pl.Expr:
@@ -239,7 +267,7 @@ def _check_labels_are_there(
     rows: pl.DataFrame, sources: dict[Role, list[str]], tool: Tool, mapping: Mapping, names: FileNames
 ) -> None:
     """In a plain table every row is a trial, so a gap is a mistake."""
-    if not (tool.signature or mapping.describes_rows):
+    if not (tool.logs_every_screen or mapping.describes_rows):
         for role in ("observer", "category", "condition"):
             if sources[role]:
                 refuse_where(rows, pl.col(role).is_null() | (pl.col(role) == SPACE), names, f"the {role} is empty")

@@ -7,14 +7,13 @@ import polars as pl
 from app.analysis.labels import distinct, flag, recoded, refuse_where, whole_number
 from app.analysis.table import FILE, LINE, SPACE
 from app.analysis.trials import HUMANS, NO_CONDITION, SCHEMA
-from app.trial_files.candidates import PHASES
+from app.trial_files.candidates import ORIGIN, PHASES
 from app.trial_files.mapping import Mapping
 from app.trial_files.observers import ID
-from app.trial_files.response_times import with_rt_ms
+from app.trial_files.response_times import RT_UNIT, with_rt_ms
 from app.trial_files.tally import Tally
 
-EXPORT_COLUMNS = ("observer", "group", "kind", "source", "phase", "category", "response", "correct")
-EXPORT_OPTIONAL = (*SCHEMA, "rt_ms", "study", "study_version")
+EXPORT_OPTIONAL = (*SCHEMA, "rt_ms", *ORIGIN)
 
 _SOURCES = ("collected", "trained", "simulated", "preview", "imported")
 
@@ -27,6 +26,7 @@ def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl
     table = table.with_columns(
         pl.col("source", "test_set").str.to_lowercase(),
         pl.col("observer").alias(ID),
+        pl.lit("ms").alias(RT_UNIT),
         correct=flag(table, "correct", names),
         expected=pl.coalesce("expected", "category"),
         rt="rt_ms",
@@ -37,7 +37,7 @@ def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl
     )
     for column in ("observer", "category", "group", "source", "correct", "kind", "phase"):
         refuse_where(table, pl.col(column).is_null(), names, f"the {column} is empty")
-    return _typed(_checked(with_rt_ms(table, "ms", names, tally), names), names)
+    return _typed(_checked(with_rt_ms(table, names, tally), names), names)
 
 
 def finish_scored(rows: pl.DataFrame, mapping: Mapping, names: Sequence[str], tally: Tally) -> pl.DataFrame:
@@ -94,4 +94,4 @@ def _typed(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         excluded=flag(table, "excluded", names).fill_null(False),
     )
     typed = (pl.col(name).cast(kind) for name, kind in SCHEMA.items())
-    return table.select(*typed, "rt_ms", "study", "study_version", FILE, LINE, ID)
+    return table.select(*typed, "rt_ms", *ORIGIN, FILE, LINE, ID)

@@ -47,6 +47,16 @@ def as_plain_table(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     )
 
 
+def subject_name(name: str, kind: str, source: str) -> str:
+    """What our exports call an observer. Only a person's name starts with `subject-`, and not a simulated one's."""
+    plain = re.sub(r"[^\w.]+", "-", name).strip("-.")[:100]
+    if source == "simulated":
+        return f"simulated-{plain}"
+    if kind == "human":
+        return f"subject-{plain.removeprefix('subject-')}"
+    return f"network-{plain}" if not plain or "subject" in plain.lower() else plain
+
+
 def _set_name(path: str, subject: str) -> str | None:
     """A file is called SET_OBSERVER_session_N, and both the set and the observer may have underscores of their own."""
     if not (found := re.fullmatch(r"(.+_.+)_session[-_]\d+", PurePosixPath(path).stem)):

@@ -7,10 +7,11 @@ import polars as pl
 
 from app.analysis.labels import FLAGS, distinct, loosely
 from app.analysis.table import FILE, PART, text_columns
-from app.trial_files.tools import Tool
+from app.trial_files.tools import Tool, matching
 
 _PRACTICE = re.compile(
-    r"(?<!post )(?<!after )(?<!no )\b(?:pra[ck](?:t\w*)?|train(?:ing)?|warm ?up|demo|tutorial|übung)\b"
+    r"(?<!pre )(?<!before )(?<!post )(?<!after )(?<!no )"
+    r"\b(?:pra[ck](?:t\w*)?|train(?:ing)?|warm ?up|demo|tutorial|übung)\b"
 )
 _FLAG_NAME = re.compile(r"(?:is )?(?:practi[cs]e|training)(?: trial| block)?")
 _PHASE_NAME = re.compile(
@@ -42,7 +43,7 @@ def phase_columns(table: pl.DataFrame) -> list[str]:
 
 def running_loops(tool: Tool, table: pl.DataFrame) -> dict[str, str]:
     """Each loop's name, by the column that is filled while it runs."""
-    found = (re.fullmatch(tool.loops, name) for name in text_columns(table) if tool.loops)
+    found = (re.fullmatch(tool.loops, name, re.IGNORECASE) for name in text_columns(table) if tool.loops)
     return {match[0]: match["loop"] for match in found if match}
 
 
@@ -64,12 +65,12 @@ def practice_marks(tool: Tool, table: pl.DataFrame, ignored: Collection[str]) ->
     for name in text_columns(table):
         if (
             name not in ignored
-            and (found := re.fullmatch(tool.counters or "", name))
+            and (found := re.fullmatch(tool.counters or "", name, re.IGNORECASE))
             and is_practice_name(found["item"])
         ):
             yield f"{name} is rising", _is_rising(pl.col(name).cast(pl.Float64, strict=False))
-    if tool.nesting and set(tool.nesting) <= set(table.columns):
-        yield "inside a loop that is called so", pl.lit(_is_inside_practice(table, *tool.nesting))
+    if tool.nesting and len(nesting := matching(tool.nesting, text_columns(table))) == len(tool.nesting):
+        yield "inside a loop that is called so", pl.lit(_is_inside_practice(table, *nesting))
 
 
 def practice_hint(table: pl.DataFrame, ignored: Collection[str]) -> pl.Expr:

@@ -6,16 +6,17 @@ from statistics import median
 
 import polars as pl
 
-from app.analysis.headers import only_column_like
+from app.analysis.headers import columns_like, only_column_like
 from app.analysis.labels import check_spelling, distinct, one_spelling_of_codes
 from app.analysis.table import CELLS, FILE, LINE, cut_short, text_columns
 from app.analysis.trials import SCHEMA
 from app.trial_files import model_vs_human, observers
-from app.trial_files.candidates import candidate_rows, filter_reason, lacking_columns
-from app.trial_files.finishing import EXPORT_COLUMNS, EXPORT_OPTIONAL, finish_export, finish_scored
+from app.trial_files.candidates import EXPORT_COLUMNS, candidate_rows, filter_reason, lacking_columns
+from app.trial_files.finishing import EXPORT_OPTIONAL, finish_export, finish_scored
+from app.trial_files.image_names import with_one_name_each
 from app.trial_files.keys import Keys
 from app.trial_files.mapping import Mapping, UndecidedError
-from app.trial_files.response_times import unit_of, with_rt_ms
+from app.trial_files.response_times import with_rt_ms
 from app.trial_files.roles import Roles, find_roles, in_table
 from app.trial_files.scoring import scored_trials
 from app.trial_files.sets import with_sets
@@ -55,8 +56,11 @@ def read_trials(sources: Sources, mapping: Mapping, tally: Tally) -> pl.DataFram
     if len(studies := distinct(trials, "study")) > 1:
         raise RefusedError(f"The trials are from several studies ({', '.join(studies)}). Analyse one at a time.")
     trials = observers.in_turn(observers.without_repeats(trials, _COMPARED, names, tally))
-    # An export's sets were settled in its study, whose numbers it has to give.
+    # An export's images and sets were settled in its study, whose numbers it has to give.
     if mapping.sets or set(by_tool) != {EXPORT}:
+        trials, renaming = with_one_name_each(trials)
+        if renaming:
+            tally.note(renaming)
         trials = with_sets(trials, mapping, names, tally)
     observers.check_names(trials)
     observers.note_guesses(trials, mapping, tally)
@@ -82,7 +86,7 @@ def _by_tool(sources: Sources, mapping: Mapping) -> dict[Tool, list[pl.DataFrame
             _refuse_short_rows(theirs, model_vs_human.COLUMNS, sources.names)
             groups[MODEL_VS_HUMAN].append(model_vs_human.as_plain_table(theirs, sources.names))
         else:
-            trial_types = distinct(table, "trial_type") if "trial_type" in table.columns else []
+            trial_types = [text for column in in_table("trial_type", table) for text in distinct(table, column)]
             groups[tool_of(text_columns(table), trial_types)].append(table)
     return groups
 
@@ -105,7 +109,7 @@ def _export(table: pl.DataFrame, mapping: Mapping, names: Sequence[str], tally: 
     _refuse_short_rows(table, EXPORT_OPTIONAL, names)
     if EXPORT.name not in tally.tools:
         tally.tools.append(EXPORT.name)
-    return finish_export(tally.leave_out(table, filter_reason(table, PLAIN, mapping.filters)), names, tally)
+    return finish_export(tally.leave_out(table, filter_reason(table, PLAIN, mapping)), names, tally)
 
 
 def _scored(
@@ -132,7 +136,7 @@ def _scored(
     # The columns of model-vs-human's files have been renamed, and there is no choice about them.
     for role, columns in roles.columns.items() if tool is not MODEL_VS_HUMAN else ():
         tally.columns[role] = list(dict.fromkeys([*tally.columns.get(role, []), *columns]))
-    if tool is PLAIN and not (roles.columns["observer"] or mapping.describes_rows):
+    if not (tool.logs_every_screen or roles.columns["observer"] or mapping.describes_rows):
         raise UndecidedError(
             f"{names[whole[0][FILE][0]]} has no column named participant. Say which column tells who answered, or that "
             f"each file is one observer. Its columns are: {listed(text_columns(whole[0]), 30)}.",
@@ -140,12 +144,13 @@ def _scored(
             "--column observer=COLUMN, or --column observer=",
         )
     _refuse_renamed_columns(tables, roles, mapping, names)
+    _note_unused_conditions(whole, roles, mapping, tally)
     rows = pl.concat(candidate_rows(table, tool, roles, mapping, names, tally) for table in whole)
     if len(rows):
-        rows = observers.with_observers(rows, mapping, names, tally)
+        rows = observers.with_observers(rows, tool, mapping, names, tally)
         rows = scored_trials(rows, tool, roles, mapping, names, tally)
     if len(rows):
-        rows = with_rt_ms(rows, mapping.rt_unit or unit_of(roles.columns["rt"], tool), names, tally)
+        rows = with_rt_ms(rows, names, tally)
         yield finish_scored(rows, mapping, names, tally)
 
 
@@ -196,6 +201,14 @@ def _no_trials(sources: Sources, lacking: dict[int, str], tally: Tally) -> Refus
     reasons = [f"{count:,} left out: {reason}" for reason, count in tally.left_out.most_common()]
     reasons += [f"{reason}: {listed(files)}" for reason, files in sources.skipped.items()]
     return RefusedError(f"There are no trials in these files ({'; '.join(reasons)}).")
+
+
+def _note_unused_conditions(tables: list[pl.DataFrame], roles: Roles, mapping: Mapping, tally: Tally) -> None:
+    used = [name for names in roles.columns.values() for name in names]
+    if "condition" in mapping.columns or columns_like("condition", used):
+        return
+    if len({text for table in tables for name in in_table("condition", table) for text in distinct(table, name)}) > 1:
+        tally.note("All trials count as one condition. The column called condition is read only if you choose it.")
 
 
 def _note_unused_responses(mapping: Mapping, tally: Tally) -> None:

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from app.analysis.labels import NO_VALUE, first_place
+from app.analysis.labels import NO_VALUE, distinct, first_place
+from app.analysis.table import FILE
 from app.trial_files.tally import Tally, listed
 from app.trial_files.tools import TimeUnit, Tool, matching
+
+RT_UNIT = "_rt_unit"
+"""The unit of a row's `rt`, or null if nothing tells it."""
 
 # Nobody's usual answer takes under 30 ms, or over 30 s.
 _LONGEST_USUAL_S = 30
@@ -24,28 +28,39 @@ def unit_of(columns: Sequence[str], tool: Tool) -> TimeUnit | None:
     return tool.rt_unit if len(own) == len(columns) else None
 
 
-def with_rt_ms(rows: pl.DataFrame, unit: TimeUnit | None, names: Sequence[str], tally: Tally) -> pl.DataFrame:
+def with_rt_ms(rows: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl.DataFrame:
     text = pl.col("rt")
     number = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     # 1,234 is 1234 ms or 1.234 s, which is the same time, or else 1.234 ms, which is none.
     has_thousands = text.str.contains(r"^[1-9]\d{0,2},\d{3}(\.\d+)?$")
     rows = rows.with_columns(_time=pl.when(~has_thousands, number.is_finite(), number >= 0).then(number))
-    if unit is None and isinstance(median := rows["_time"].median(), float):
-        unit = "s" if median < _LONGEST_USUAL_S else "ms"
-        tally.note(f"Response times are taken to be in {unit}, since their median is {median:g}.")
-    rows = rows.with_columns(_time=pl.col("_time") * (1000 if unit == "s" else 1))
+    rows = _with_units_by_size(rows, tally)
+    rows = rows.with_columns(_time=pl.col("_time") * pl.when(pl.col(RT_UNIT) == "s").then(1000).otherwise(1))
     # With three decimals everywhere, 812,345 is 812.345 ms. A single digit before the comma is not in doubt.
     has_decimal_commas = rows.select((text.str.contains(",") & ~has_thousands).any()).item()
     grouped_ms = text.str.replace(",", "").cast(pl.Float64, strict=False)
-    if has_decimal_commas and unit != "s":
-        grouped_ms = pl.when(number >= _LONGEST_USUAL_S).then(number)
+    if has_decimal_commas:
+        grouped_ms = pl.when(pl.col(RT_UNIT) == "s").then(grouped_ms).when(number >= _LONGEST_USUAL_S).then(number)
     rows = rows.with_columns(_time=pl.when(has_thousands).then(grouped_ms).otherwise("_time"))
     is_bad = pl.col("_time").is_null() & ~text.str.to_lowercase().is_in(NO_VALUE) & pl.col("response").is_not_null()
     if place := first_place(rows, is_bad, names):
         examples = listed(rows.filter(is_bad)["rt"].unique(maintain_order=True).head(3))
-        tally.note(f"{place}: the response time is not a plain number ({examples}). The trial counts without it.")
+        tally.note(f"Trials count without a response time that is not a plain number ({examples}).", place)
     timed = rows.drop_nulls("_time").group_by("observer").agg(pl.len(), distinct=pl.col("_time").n_unique())
     if timed.select(((pl.col("len") > _MOST_EQUAL_TIMES) & (pl.col("distinct") == 1)).all()).item() and len(timed):
         tally.note("Each observer has one response time for all trials, so that column is probably another screen's.")
     # For a time-out, tools write 0 or the time limit.
     return rows.with_columns(rt_ms=pl.when(pl.col("response").is_not_null()).then("_time"))
+
+
+def _with_units_by_size(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    """Each file and observer is judged on its own, since they may be from different labs."""
+    if not rows[RT_UNIT].has_nulls():
+        return rows
+    median = pl.col("_time").median().over(FILE, "observer")
+    by_size = pl.when(median < _LONGEST_USUAL_S).then(pl.lit("s")).when(median.is_not_null()).then(pl.lit("ms"))
+    rows = rows.with_columns(_by_size=pl.when(pl.col(RT_UNIT).is_null()).then(by_size))
+    if units := distinct(rows, "_by_size"):
+        unit = units[0] if len(units) == 1 else "ms for some observers and s for others"
+        tally.note(f"Going by their size, response times are in {unit}.")
+    return rows.with_columns(pl.coalesce(RT_UNIT, "_by_size")).drop("_by_size")

@@ -14,9 +14,10 @@ from app.trial_files.practice import is_practice_name
 from app.trial_files.tally import listed
 from app.trial_files.tools import Tool, matching
 
-_OBSERVER = (
-    *("participant", "observer", "subject", "participant[_ ]?id", "sub(?:j|ject)?[_ ]?(?:id|nr|num|number)"),
-    *("subj?", "prolific[_ ]?pid", "worker_?id"),
+_OUR_OBSERVER = ("participant", "observer")
+_OTHER_OBSERVER = (
+    *("subject", "participant[_ ]?id", "sub(?:j|ject)?[_ ]?(?:id|nr|num|number)", "subj?"),
+    *("prolific[_ ]?pid", "worker_?id", "sona_?id"),
 )
 _RT = ("rt[_ ]?ms", "rt", "rt[_ ]?s", "re(?:action|sponse)[_ ]?time")
 
@@ -27,6 +28,8 @@ class Roles:
     """Names, which a file may spell otherwise or lack. A role that is not read has none."""
     asked: list[str]
     """The columns that are filled whenever the question was put."""
+    has_other_responses: bool
+    """Whether the files have columns of responses beside those that are read."""
 
 
 def find_roles(tool: Tool, tables: Sequence[pl.DataFrame], mapping: Mapping) -> Roles:
@@ -42,14 +45,20 @@ def find_roles(tool: Tool, tables: Sequence[pl.DataFrame], mapping: Mapping) -> 
     def called(name: str) -> list[str]:
         return [name] if columns_like(name, columns) else []
 
+    def first_of_each_table(names: list[str]) -> list[str]:
+        firsts = {next((name for name in names if _is_filled(name, table)), None) for table in tables}
+        return [name for name in names if name in firsts] or names[:1]
+
     right_answers = beside_response(tool.right_answer)
     found: dict[Role, list[str]] = {
-        "observer": matching([*tool.observer, *_OBSERVER], columns)[:1],
+        "observer": first_of_each_table(id_columns(tool, columns)),
         "category": called("category") or given.get("expected") or right_answers or ["category"],
         "response": responses,
         "stimulus": called("stimulus"),
         "correct": beside_response(tool.correct),
-        "rt": beside_response([*tool.rt, *_RT]),
+        "rt": beside_response([*tool.rt, *_RT])
+        if tool.logs_every_screen
+        else first_of_each_table(matching(_RT, columns)),
     }
     if not mapping.names_answers:
         found |= {"condition": called("condition"), "expected": called("expected")}
@@ -57,7 +66,19 @@ def find_roles(tool: Tool, tables: Sequence[pl.DataFrame], mapping: Mapping) -> 
     chosen = {role: given.get(role, found.get(role, [])) for role in ROLES}
     if not (chosen["response"] or chosen["correct"]):
         chosen["response"] = ["response"]
-    return Roles(chosen, [name for item in items for name in matching(tool.asked, columns, item)])
+    asked = [name for item in items for name in matching(tool.asked, columns, item)]
+    return Roles(chosen, asked, len(matching(tool.response, columns)) > len(responses))
+
+
+def id_columns(tool: Tool, columns: Sequence[str]) -> list[str]:
+    """List the columns whose names say that they tell who answered, the likeliest first."""
+    # A table that has our own name for it is not OpenSesame's for having a subject_nr as well.
+    ours = (*_OUR_OBSERVER, "subject") if columns_like("category", columns) else _OUR_OBSERVER
+    return matching([*ours, *tool.observer, *_OTHER_OBSERVER], columns)
+
+
+def _is_filled(name: str, table: pl.DataFrame) -> bool:
+    return any(table[column].is_not_null().any() for column in in_table(name, table))
 
 
 def _item(tool: Tool, column: str) -> str | None:

@@ -20,6 +20,7 @@ from app.trial_files import answers
 from app.trial_files.answers import IS_BLANK, IS_TELLING
 from app.trial_files.keys import NO_KEY, Keys
 from app.trial_files.mapping import Mapping, UndecidedError
+from app.trial_files.practice_rows import without_practice
 from app.trial_files.roles import Roles
 from app.trial_files.tally import Tally, counted, listed
 from app.trial_files.tools import Tool
@@ -28,13 +29,14 @@ WRONG = "a wrong answer"
 """The response of a trial of which only that is known. It is not the same as no answer."""
 
 _LABEL = "_label"
+_FEWEST_TELLING_ROWS = 10
 
 
 def scored_trials(
     rows: pl.DataFrame, tool: Tool, roles: Roles, mapping: Mapping, names: Sequence[str], tally: Tally
 ) -> pl.DataFrame:
     """Keep the rows that are trials, with `expected`, `response` and `correct` as the trials table has them."""
-    keys = Keys(tool, has_codes=tool.key_codes in roles.columns["response"])
+    keys = Keys(tool, has_codes=tool.key_codes in [name.lower() for name in roles.columns["response"]])
     rows = _with_own_scores(rows.with_columns(pl.col("response").fill_null(NO_KEY)), tool, roles, mapping, names, tally)
     rows = one_spelling_of_codes(answers.with_category(rows, tool, mapping, tally), ["category", "expected"])
     tally.responses.update(dict(rows["response"].value_counts().sort("response").iter_rows()))
@@ -50,10 +52,10 @@ def scored_trials(
     if not rows[IS_TELLING].any():
         _refuse_unmapped(rows)
 
-    rows = answers.from_answering_screens(answers.without_practice(rows, tally), tool, tally)
+    rows = answers.from_answering_screens(without_practice(rows, tally), tool, tally)
     if goes_by_file:
         rows = _with_unscored_answers_decided(rows, roles, tally)
-    rows = answers.with_time_outs_decided(rows, tool, mapping, tally)
+    rows = answers.with_time_outs_decided(rows, tool, roles, mapping, tally)
     answers.note_mixed_screens(rows, tally)
     check_spelling(rows, "category", names)
     if goes_by_file:
@@ -67,18 +69,27 @@ def _with_own_scores(
 ) -> pl.DataFrame:
     """Turn `correct` into true and false. A column that we chose by its name may turn out to hold something else."""
     with_category = rows.filter(pl.col("category").is_not_null())
-    if "correct" in mapping.columns or not (tool.signature or mapping.describes_rows):
+    if "correct" in mapping.columns or not (tool.logs_every_screen or mapping.describes_rows):
         if others := non_flags(with_category, "correct"):
             problem = f"`{listed(roles.columns['correct'])}` is neither true nor false ({listed(others)})"
             refuse_where(with_category, pl.col("correct").is_in(others), names, problem)
         return rows.with_columns(correct=as_flag(rows, "correct"))
-    flags = rows.select(as_flag(rows, "correct")).to_series()
-    if non_flags(with_category, "correct") or (flags.is_not_null().any() and not flags.any()):
+    flags = rows.with_columns(correct=as_flag(rows, "correct"))["correct"]
+    is_never_right = flags.is_not_null().any() and not flags.any()
+    if non_flags(with_category, "correct") or is_never_right or _is_the_right_button(rows.with_columns(correct=flags)):
         column = listed(roles.columns["correct"])
         tally.note(f"{column} holds {listed(distinct(with_category, 'correct'))}, so it is not taken as a score.")
         tally.columns["correct"] = []
         return rows.with_columns(correct=pl.lit(None, pl.Boolean))
-    return rows.with_columns(correct=as_flag(rows, "correct"))
+    return rows.with_columns(correct=flags)
+
+
+def _is_the_right_button(rows: pl.DataFrame) -> bool:
+    """A `correct` that is 0 for every cat and 1 for every dog does not say how anyone did."""
+    scored = rows.drop_nulls(["category", "correct"])
+    has_one_value_each = len(scored.select("category", "correct").unique()) == scored["category"].n_unique()
+    varies = scored["correct"].n_unique() > 1 and scored["response"].n_unique() > 1
+    return has_one_value_each and varies and len(scored) >= _FEWEST_TELLING_ROWS
 
 
 def _with_labels(rows: pl.DataFrame, keys: Keys, mapping: Mapping) -> pl.DataFrame:

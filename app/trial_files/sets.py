@@ -1,7 +1,7 @@
 """Which trials are of one stimulus set. Each is analysed on its own, so pooling or splitting changes every number."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 import polars as pl
 
@@ -88,8 +88,11 @@ def _apart_by_categories(trials: pl.DataFrame, mapping: Mapping, names: Sequence
             "sets",
             "--sets join, or --sets separate",
         )
-    labels = {
-        file: PurePosixPath(names[first_files.get(root(categories[0]), file)]).stem for file, categories in by_file
-    }
+    # Not after a file, whose name can hold a recruiter's id.
+    members = defaultdict(list)
+    for category in sorted(parents):
+        members[root(category)].append(category)
+    set_names = {key: listed(own, 3) for key, own in members.items()}
+    labels = {file: set_names[root(categories[0])] for file, categories in by_file}
     by_categories = pl.col(FILE).replace_strict(labels, default=None, return_dtype=pl.String)
     return trials.with_columns(pl.col("stimulus_set").fill_null(by_categories))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from itertools import takewhile
 
 import polars as pl
 
@@ -41,6 +41,8 @@ class Tally:
     """Responses as the files have them."""
     right_responses: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    nameless_notes: list[str] = field(default_factory=list)
+    """The same notes for keeping, without the names of people and files, which can be recruiters' ids."""
 
     def leave_out(self, rows: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
         """Count the rows that have a reason, and return the others. No row is dropped in any other way."""
@@ -53,9 +55,11 @@ class Tally:
     def count_trials(self, trials: pl.DataFrame) -> None:
         self.trials, self.unanswered = len(trials), trials["response"].null_count()
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def note(self, text: str, names: str = "") -> None:
+        """`names` follow the text, and are for those of people and files."""
+        if (whole := f"{text.removesuffix('.')}: {names}." if names else text) not in self.notes:
+            self.notes.append(whole)
+            self.nameless_notes.append(text)
 
     def groups(self) -> list[tuple[int, str]]:
         """These add up to `rows` once the reading is done."""
@@ -87,7 +91,7 @@ class Tally:
                 *(f"{count:{width},}  {text}" for count, text in self.groups()),
                 *([f"Columns: {used}."] if used else []),
                 *(
-                    f"Skipped {counted(len(names), 'file')}, {reason}: {', '.join(_without_shared_folder(names))}."
+                    f"Skipped {counted(len(names), 'file')}, {reason}: {', '.join(without_shared_folder(names))}."
                     for reason, names in self.skipped_files.items()
                 ),
                 *self.notes,
@@ -95,6 +99,8 @@ class Tally:
         )
 
 
-def _without_shared_folder(paths: list[str]) -> list[str]:
-    folder = "".join(commonprefix(paths).rpartition("/")[:2])
-    return [path.removeprefix(folder) for path in paths]
+def without_shared_folder(paths: list[str]) -> list[str]:
+    parts = [path.split("/") for path in paths]
+    levels = zip(*(each[:-1] for each in parts), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    return ["/".join(each[shared:]) for each in parts]

@@ -18,6 +18,8 @@ class Tool:
     signature: tuple[str, ...] = ()
     """Columns that mark its files."""
     signs_needed: int = 2
+    logs_every_screen: bool = True
+    """False where each row is a trial, so that a gap in one is a mistake."""
 
     response: tuple[str, ...] = ("response",)
     """Where answers are, the likeliest first. A group called `item` is the name of the component that took them."""
@@ -150,12 +152,11 @@ GORILLA = Tool(
 )
 
 # Its row names make a first column with no name.
-R = Tool("R", signature=("column 1",), signs_needed=1, missing=("NA",))
+R = Tool("R", signature=("column 1",), signs_needed=1, logs_every_screen=False, missing=("NA",))
 
-# Every row of these is a trial, so they need no signs.
-PLAIN = Tool("a plain table")
-EXPORT = Tool("eyetoeye")
-MODEL_VS_HUMAN = Tool("model-vs-human", rt=("rt",), rt_unit="s")
+PLAIN = Tool("a plain table", logs_every_screen=False)
+EXPORT = Tool("eyetoeye", logs_every_screen=False)
+MODEL_VS_HUMAN = Tool("model-vs-human", logs_every_screen=False, rt=("rt",), rt_unit="s")
 
 # The first that fits is taken, so those that need only one sign come late.
 TOOLS = (GORILLA, LABJS, JSPSYCH, OPENSESAME, EPRIME, PSYCHOPY, R)

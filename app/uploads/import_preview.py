@@ -19,7 +19,7 @@ from app.trial_files.mapping import Mapping, UndecidedError
 from app.trial_files.roles import in_table
 from app.trial_files.sources import File, Sources, open_files
 from app.trial_files.tally import Tally
-from app.uploads.import_records import imported_hashes
+from app.uploads.import_records import imported_files
 from app.uploads.imports import plan_import, read_upload
 from app.uploads.new_studies import study_of_trials
 from ml.errors import RefusedError
@@ -115,7 +115,7 @@ def preview(database: Database, study: Study | None, path: Path, mapping: Mappin
             value for name in mapping.columns.get("category", ["category"]) for value in _values_of(draft.sources, name)
         ]
     try:
-        upload = read_upload(draft.sources, mapping, found.tally, imported_hashes(database, study) if study else ())
+        upload = read_upload(draft.sources, mapping, found.tally, imported_files(database, study) if study else None)
         found.first_trials = upload.trials.select(TRIAL_COLUMNS).head(SHOWN_ROWS).rows()
         found.observers = _summaries(upload.trials)
         if len(sets := _first_values(upload.trials["stimulus_set"], SUGGESTED_VALUES)) > 1:

@@ -15,11 +15,19 @@ from app.studies.changes import log_change
 from app.studies.study import Study
 from app.uploads.tables import imported_observers, imports
 
+# By each file's SHA-256, what the observers of its import were called in their files.
+ImportedFiles = dict[str, frozenset[str]]
 
-def imported_hashes(database: Database, study: Study) -> set[str]:
-    files = sa.select(imports.c.files).where(imports.c.study_id == study.id, imports.c.is_whole)
+
+def imported_files(database: Database, study: Study) -> ImportedFiles:
+    found: ImportedFiles = {}
+    their_names = sa.select(imported_observers.c.name_in_file)
     with database.read() as connection:
-        return set().union(*connection.scalars(files))
+        whole = connection.execute(imports.select().where(imports.c.study_id == study.id, imports.c.is_whole)).all()
+        for each in whole:
+            names = frozenset(connection.scalars(their_names.where(imported_observers.c.import_id == each.id)))
+            found |= {key: names | found[key] if key in found else names for key in each.files}
+    return found
 
 
 def list_imports(connection: sa.Connection, study: Study) -> list[tuple[sa.Row[Any], list[sa.Row[Any]]]]:

@@ -23,9 +23,10 @@ from app.trial_files.mapping import Mapping
 from app.trial_files.reading import read_trials
 from app.trial_files.sources import Sources
 from app.trial_files.tally import Tally
-from app.uploads.import_records import remove_import
+from app.uploads.copies import StoredObservers
+from app.uploads.import_records import ImportedFiles, remove_import
 from app.uploads.layouts import some
-from app.uploads.namesakes import Namesake, is_anonymous, namesakes_by_name, returning_people, stored_copy, take_over
+from app.uploads.namesakes import Namesake, is_anonymous, namesakes_by_name, returning_people, take_over
 from app.uploads.study_terms import in_terms_of
 from app.uploads.tables import imported_observers, imports
 from app.uploads.withdrawn import without_withdrawn
@@ -65,19 +66,28 @@ class Plan(NamedTuple):
     notes: list[str]
 
 
-def read_upload(sources: Sources, mapping: Mapping, tally: Tally, known_hashes: Collection[str] = ()) -> Upload:
+def read_upload(sources: Sources, mapping: Mapping, tally: Tally, imported: ImportedFiles | None = None) -> Upload:
     """Files that were imported before are known by content: a copy under another name would be a new observer."""
     found = read_trials(sources, mapping, tally)
     found = tally.leave_out(found, pl.when(source="preview").then(pl.lit("previews, which never count")))
     if found.is_empty():
         raise RefusedError("These are all previews' trials, which never count.")
-    known_files = [file for file, file_hash in enumerate(sources.hashes) if file_hash in known_hashes]
-    found = tally.leave_out(found, pl.when(pl.col(FILE).is_in(known_files)).then(pl.lit("in files imported before")))
+    if imported:
+        reason = "in files imported before, which can be read differently once that import is removed"
+        found = tally.leave_out(found, pl.when(_were_imported(sources, imported)).then(pl.lit(reason)))
     tally.count_trials(found)
     if (number := found["observer"].n_unique()) > MAX_OBSERVERS:
         raise RefusedError(f"There are {number:,} observers in these files. The limit is {MAX_OBSERVERS:,}.")
     files = {sources.hashes[file]: sources.names[file] for file in found[FILE].unique().sort()}
     return Upload(found.drop(FILE), tally, mapping, files)
+
+
+def _were_imported(sources: Sources, imported: ImportedFiles) -> pl.Expr:
+    """An earlier import may have taken only some of a file's people. That shows only if it called them as we do."""
+    known_files = [file for file, file_hash in enumerate(sources.hashes) if file_hash in imported]
+    names = frozenset[str]().union(*{imported[sources.hashes[file]] for file in known_files})
+    is_known = pl.col("observer").is_in(list(names))
+    return pl.col(FILE).is_in(known_files) & (is_known | ~is_known.any().over(FILE))
 
 
 def plan_import(database: Database, study: Study, upload: Upload, report: Report) -> Plan:
@@ -97,9 +107,10 @@ def plan_import(database: Database, study: Study, upload: Upload, report: Report
     groups: dict[str, str] = {}
     with database.read() as connection:
         namesakes = namesakes_by_name(connection, study)
+        here = StoredObservers(connection, study, namesakes)
         for done, own in enumerate(by_observer):
             report("Checking observers", done, len(by_observer))
-            if (stored := stored_copy(connection, namesakes.get(own["observer"][0], []), own)) is None:
+            if (stored := here.copy_of(own)) is None:
                 new.append(own)
             elif stored.kind == "network" and stored.source != "trained":
                 # Its further seeds join it.
@@ -129,8 +140,7 @@ def import_trials(database: Database, study: Study, upload: Upload, *, by: str, 
         remove_import(database, study, import_id, by=by, report=report)
     if not plan.new:
         return 0
-    # The names of skipped files are not kept, since they can be recruiters' ids.
-    notes = [upload.tally.summary(), *upload.tally.notes, *plan.notes]
+    notes = [upload.tally.summary(), *upload.tally.nameless_notes, *plan.notes]
     with database.write() as connection:
         row = imports.insert().values(study_id=study.id, files=upload.files, notes=notes, by=by)
         import_id = connection.execute(row.returning(imports.c.id)).scalar_one()

@@ -121,8 +121,10 @@ def _key_rows(mapping: Mapping, preview: Preview) -> list[KeyRow]:
     """List the commonest responses, and any that have been given a meaning."""
     keys = Keys(PLAIN, has_codes=False)
     counts: dict[str, int] = {}
+    # F and f are one key, which is shown in its commonest spelling.
+    spellings = {NO_KEY: NO_KEY}
     for text, count in preview.tally.responses.most_common():
-        key = NO_KEY if keys.name(text) == NO_KEY else text
+        key = spellings.setdefault(keys.name(text), text)
         counts[key] = counts.get(key, 0) + count
     shown = list(counts)[:MAX_KEYS]
     return [

@@ -1,7 +1,7 @@
-"""Imported observers whose name the study has already: a copy, the same person in another sitting, or someone else."""
+"""Imported observers whose name the study has already: the same person in another sitting, or someone else."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,18 +9,16 @@ import polars as pl
 import sqlalchemy as sa
 
 from app.database.observers import IS_WHOLE, start_removing
-from app.database.tables import observers, trials
+from app.database.tables import observers
 from app.errors import ConflictError
 from app.studies.study import Study
 from app.trial_files.mapping import Mapping, UndecidedError
+from app.trial_files.observers import is_recruiters_id
 from app.trial_files.tally import counted, listed
 from app.uploads.tables import imported_observers, imports
 
 # Any other name for a person may be a recruiter's id or a real name.
 _ANONYMOUS = re.compile(r"(subject|subj|sub|participant|pp|p|s)?[-_ ]?\d{1,3}", re.IGNORECASE)
-# Prolific's, CloudResearch's and Mechanical Turk's. No two people share one, as two labs' p01 do.
-_RECRUITERS_ID = re.compile(r"(?i:[0-9a-f]{24}|[0-9a-f]{32})|A(?=.*\d)[A-Z0-9]{11,20}")
-_SAME_TRIAL = ("phase", "stimulus", "category", "condition", "response")
 
 
 class Namesake(NamedTuple):
@@ -53,26 +51,6 @@ def namesakes_by_name(connection: sa.Connection, study: Study) -> dict[str, list
     return found
 
 
-def stored_copy(connection: sa.Connection, namesakes: Sequence[Namesake], own: pl.DataFrame) -> Namesake | None:
-    """Find the observer that begins with these trials, in any order, or has them in a row."""
-    new = own.select(_SAME_TRIAL).rows() if namesakes else []
-    for namesake in namesakes:
-        query = sa.select(*trials.c[_SAME_TRIAL]).where(trials.c.observer_id == namesake.id)
-        old = [tuple(row) for row in connection.execute(query.order_by(trials.c.position))]
-        if Counter(old[: len(new)]) == Counter(new) or _as_text(new) in _as_text(old):
-            return namesake
-        if old and _as_text(old) in _as_text(new):
-            raise ConflictError(
-                f"{own['observer'][0]} is already here with {len(old):,} of these {len(new):,} trials. Remove the "
-                "earlier import first, so that no trial counts twice."
-            )
-    return None
-
-
-def _as_text(rows: Sequence[tuple[object, ...]]) -> str:
-    return "".join(f"\n{row!r}" for row in rows)
-
-
 def returning_people(
     new: Sequence[pl.DataFrame], namesakes: dict[str, list[Namesake]], mapping: Mapping, notes: list[str]
 ) -> dict[str, Namesake]:
@@ -87,7 +65,7 @@ def returning_people(
         if (each.name_in_file, each.kind, each.source) == (name, "human", "imported")
     }
     if mapping.namesakes is None:
-        if unclear := [name for name in earlier if not (is_anonymous(name) or _RECRUITERS_ID.fullmatch(name))]:
+        if unclear := [name for name in earlier if not (is_anonymous(name) or is_recruiters_id(name))]:
             raise UndecidedError(
                 f"An earlier import has other trials under the name {listed(unclear)}. Say whether a name that comes "
                 "again is the same person.",

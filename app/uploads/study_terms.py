@@ -1,9 +1,7 @@
 """Imported trials in a study's own terms: its categories, conditions, images and stimulus set."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 import polars as pl
@@ -17,13 +15,12 @@ from app.database.observers import IS_WHOLE
 from app.database.tables import observers, trials
 from app.studies.stimuli import own_images, stored_stimuli
 from app.studies.study import Study
+from app.trial_files.image_names import endings, with_one_name_each
 from app.trial_files.mapping import Mapping, UndecidedError
 from app.trial_files.sets import UNNAMED, joined_by_images
 from app.trial_files.tally import counted, listed
 from ml.errors import RefusedError
 from ml.stimuli.pictures import Picture
-
-_MOST_FOLDERS = 10
 
 
 def in_terms_of(
@@ -106,24 +103,27 @@ def _recognised(database: Database, study: Study, found: pl.DataFrame) -> pl.Dat
     image_set = own_images(database, study.definition.stimuli)
     pictures: list[Picture] = image_set.pictures if image_set else []
     for picture in pictures:
-        for name in (picture.hash, *_endings(picture.file)):
+        for name in (picture.hash, *endings(picture.file)):
             by_name[picture.category, name].add((picture.hash, picture.condition))
     rows = []
     for stimulus, condition, category in found.select(IMAGE).drop_nulls().unique().iter_rows():
-        fitting = (
-            [match for match in by_name.get((category, name), ()) if condition in (NO_CONDITION, match[1])]
-            for name in _endings(unquote(stimulus))
-        )
-        if len(matches := next(filter(None, fitting), [])) == 1:
-            rows.append((stimulus, condition, category, *matches[0]))
-    return pl.DataFrame(rows, dict.fromkeys([*IMAGE, "_hash", "_condition"], pl.String), orient="row")
+        for name in endings(unquote(stimulus)):
+            fitting = [match for match in by_name.get((category, name), ()) if condition in (NO_CONDITION, match[1])]
+            if len(fitting) == 1:
+                rows.append((stimulus, condition, category, *fitting[0], name.count("/")))
+            if fitting:
+                break
+    schema = {**dict.fromkeys([*IMAGE, "_hash", "_condition"], pl.String), "folders": pl.Int64}
+    return _without_rivals(pl.DataFrame(rows, schema, orient="row"), found)
 
 
-def _endings(path: str) -> list[str]:
-    """The longest come first. Then come the same without the extension, since images are converted and renamed."""
-    *folders, name = re.split(r"[/\\]", path.casefold())[-_MOST_FOLDERS:]
-    names = dict.fromkeys([name, PurePosixPath(name).stem])
-    return ["/".join([*folders[start:], each]) for start in range(len(folders) + 1) for each in names]
+def _without_rivals(matches: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    """Whoever saw intact/cat0.png and scrambled/cat0.png saw two images. At most one is the study's."""
+    shown = found.select("observer", "stimulus_set", *IMAGE).unique().join(matches, IMAGE)
+    rivals = ("observer", "stimulus_set", "_hash", "_condition")
+    is_best = pl.col("folders") == pl.col("folders").max()
+    losers = shown.filter(~(is_best & (is_best.sum() == 1)).over(rivals))
+    return matches.join(losers, IMAGE, "anti").drop("folders")
 
 
 def _sets_joined_before(database: Database, study: Study) -> list[str]:
@@ -139,11 +139,14 @@ def _with_the_studys_sets(database: Database, study: Study, found: pl.DataFrame,
     query = (
         sa.select(trials.c.stimulus_set, observers.c.kind, *trials.c[IMAGE])
         .join(observers)
-        .where(trials.c.study_id == study.id, trials.c.stimulus_set.is_not(None), IS_WHOLE)
+        .where(trials.c.study_id == study.id, IS_WHOLE)
     )
     with database.read() as connection:
         rows = [tuple(row) for row in connection.execute(query.distinct())]
     stored = pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row")
+    found, renaming = with_one_name_each(found, stored)
+    notes += [renaming] if renaming else []
+    stored = stored.drop_nulls("stimulus_set")
     found = found.with_columns(pl.col("stimulus_set").fill_null(UNNAMED))
     old, new = set(stored["stimulus_set"]), set(found["stimulus_set"].unique())
     pairs = joined_by_images(pl.concat([stored, found.select(columns)])).items() if old else ()

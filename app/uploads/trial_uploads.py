@@ -12,7 +12,7 @@ from app.studies.tables import studies
 from app.trial_files.mapping import Mapping
 from app.trial_files.sources import File, open_files
 from app.trial_files.tally import Tally
-from app.uploads.import_records import imported_hashes
+from app.uploads.import_records import imported_files
 from app.uploads.imports import Upload, import_trials, read_upload
 from app.uploads.new_studies import study_of_trials
 from app.uploads.tables import imports
@@ -24,7 +24,7 @@ def import_files(
     database: Database, study: Study, files: list[File], mapping: Mapping, *, by: str, report: Report
 ) -> int:
     """Give the number of observers that were added."""
-    upload = read_upload(open_files(files, report), mapping, Tally(), imported_hashes(database, study))
+    upload = read_upload(open_files(files, report), mapping, Tally(), imported_files(database, study))
     return import_trials(database, study, upload, by=by, report=report)
 
 

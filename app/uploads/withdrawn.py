@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from app.database.tables import observers, trials
 from app.participants.tables import departures
 from app.studies.tables import studies
+from app.uploads.copies import is_subsequence
 
 # Enough to tell whether an export is from this server.
 NAMESAKES_COMPARED = 3
@@ -50,8 +51,8 @@ def _is_from_elsewhere(connection: sa.Connection, study_id: int, people: pl.Data
     for observer, name in namesakes.select("observer", "name").rows():
         theirs = found.filter(observer=observer)
         in_order = sa.select(trials.c.stimulus).where(trials.c.observer_id == ids[name]).order_by(trials.c.position)
-        # Each person has an order of their own. The export may be from before they had finished.
+        # Each person has an order of their own. The export may be filtered, or from before they had finished.
         ours = connection.scalars(in_order.where(trials.c.phase.in_(theirs["phase"].unique().to_list()))).all()
-        if theirs.sort("position")["stimulus"].to_list() != list(ours[: len(theirs)]):
+        if not is_subsequence(theirs.sort("position")["stimulus"].drop_nulls(), ours):
             return True
     return False

@@ -89,7 +89,7 @@ def test_a_category_or_a_person_can_be_a_part_of_a_path():
 def test_response_times(column, cells, times_ms):
     found = read(f"participant;category;response;{column}\n" + "".join(f"p;a;a;{cell}\n" for cell in cells))
     assert found.trials["rt_ms"].to_list() == times_ms
-    assert ("line 4 (and 1 more): the response time is not" in found.notes) == ("slow" in cells)
+    assert ("(slow, -1): trials.csv, line 4 (and 1 more)" in found.notes) == ("slow" in cells)
 
 
 def test_a_short_first_block_is_pointed_out():
@@ -114,8 +114,8 @@ def test_a_file_of_many_people_is_never_one_observer():
 
 
 def test_a_copy_under_another_persons_name_is_known_by_its_times():
-    timed, untimed = "animal,response,rt\ncat,cat,512\n", "animal,response\ncat,cat\n"
-    assert len(read({"p1.csv": timed, "p2.csv": timed}, columns={"category": "animal"}).trials) == 1
+    timed, untimed = "animal,response,rt\ncat,cat,512\ncat,cat,640\n", "animal,response\ncat,cat\n"
+    assert len(read({"p1.csv": timed, "p2.csv": timed}, columns={"category": "animal"}).trials) == 2
     assert len(read({"p1.csv": untimed, "p2.csv": untimed}, columns={"category": "animal"}).trials) == 2
 
 
@@ -162,7 +162,7 @@ def test_files_with_no_category_in_common_are_asked_about():
     files = {"pets.csv": f"{HEADER}\na,cat,cat\na,dog,dog\n", "cars.csv": f"{HEADER}\nb,bus,bus\nb,van,van\n"}
     with pytest.raises(RefusedError, match="no category in common"):
         read(files)
-    assert read(files, sets="separate").trials["stimulus_set"].to_list() == ["pets", "pets", "cars", "cars"]
+    assert read(files, sets="separate").trials["stimulus_set"].to_list() == ["cat, dog"] * 2 + ["bus, van"] * 2
     assert read(files, sets="join").trials["stimulus_set"].n_unique() == 1
 
 

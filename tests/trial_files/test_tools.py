@@ -226,3 +226,43 @@ def test_r(text):
 def test_a_table_with_no_header_says_so():
     with pytest.raises(RefusedError, match="no header, so its columns are numbered: 1, 2, 3"):
         read("s1 cat 812\ns1 dog 640\n")
+
+
+def test_psychopys_empty_cell_is_a_time_out_where_no_other_column_takes_answers():
+    assert read(table("animal,key.keys", "cat,f", "cat,", "dog,j"), columns=ANIMAL, responses=KEYS).scores == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("animal,practice.thisTrialN,trials.thisTrialN,key.keys", "cat,0,,j", "cat,,0,f", "dog,,1,j"),
+        table(
+            "sender,sender_id,animal,response",
+            "Screen,0_0,cat,j",
+            "Practice,0,,",
+            "Screen,1_0,cat,f",
+            "Screen,1_1,dog,j",
+        ),
+        table(
+            "trial_type,trial_index,task,animal,key_press", "x,0,practice,cat,74", "x,1,test,cat,70", "x,2,test,dog,74"
+        ),
+    ],
+)
+def test_a_tools_columns_are_known_in_capitals(text):
+    header, _, rows = text.partition("\n")
+    assert read(f"{header.upper()}\n{rows}", columns=ANIMAL, responses=KEYS).scores == [1, 1]
+
+
+def test_a_table_from_r_or_pandas_is_a_plain_table():
+    rows = [f"{number},p1,training,1,cat,cat" for number in range(2)]
+    rows += [f"{number},p1,test,NA,cat,{'cat' if number % 2 else 'NA'}" for number in range(30)]
+    found = read(table(",participant,phase,block,category,response", *rows))
+    assert (len(found.trials), found.tally.unanswered, found.trials["block"][0]) == (32, 15, 1)
+
+
+def test_a_correct_that_holds_the_right_button_is_not_a_score():
+    rows = [f"x,{n},{['cat', 'dog'][n % 2]},{n % 2},{n % 2 if n else 1}" for n in range(10)]
+    text = table("trial_type,trial_index,animal,correct,response", *rows)
+    assert read(text, columns=ANIMAL, responses={"0": "cat", "1": "dog"}).scores == [0] + [1] * 9
+    with pytest.raises(RefusedError, match="Say which category each stands for"):
+        read(text, columns=ANIMAL)

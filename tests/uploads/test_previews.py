@@ -37,10 +37,11 @@ def test_choices_are_seen_at_once_and_nothing_is_stored_until_they_are_confirmed
     form.locator("[name=category]").select_option("shown")
     form.locator("[name=response]").select_option("<i>key</i>")
     expect(form.get_by_role("alert")).to_contain_text("Say which category each stands for")
-    form.get_by_label("f 3 rows").fill("cat")
-    form.get_by_label("f 3 rows").press("Enter")
+    form.get_by_label("f (3 rows)").fill("cat")
+    form.get_by_label("f (3 rows)").press("Enter")
     accuracy = form.get_by_role("region", name="Each observer's accuracy")
     expect(accuracy).to_contain_text("33.3%")
+    expect(form.locator("[aria-invalid]")).to_have_count(0)
     form.get_by_label("Column of filter 1").select_option("part")
     form.get_by_label("Value of filter 1").fill("main")
     expect(accuracy).to_contain_text("50.0%")
@@ -153,3 +154,19 @@ def test_networks_imported_later_join_the_people_who_saw_their_images(dashboard,
     with database.read() as connection:
         estimates = study_estimates(database, find_study(connection, "lab"))
     assert [each.value for each in estimates if (each.metric, each.other) == ("error_consistency", "humans")] == [1]
+
+
+def test_notes_name_people_and_files_in_the_preview_and_are_kept_without_them(dashboard, study):
+    header = "participant,condition,category,response,rt_ms\n"
+    first, second = (header + f"{PROLIFIC_ID},base,{each}\n" for each in ("1,1,slow", "3,3,500"))
+    files = {
+        f"{PROLIFIC_ID}-a.csv": first,
+        f"{PROLIFIC_ID}-b.csv": second,
+        f"{PROLIFIC_ID}-c.csv": second,
+        f"{PROLIFIC_ID}-d.csv": "",
+    }
+    assert f"one observer each: {PROLIFIC_ID}" in post_trials(dashboard, f"{IMPORT}/preview", files)["html"]
+    post_trials(dashboard, IMPORT, files)
+    page = dashboard.get("/studies/polygons/data").text
+    assert all(note in page for note in ("one observer each", "counted once", "not a plain number", "1 file skipped"))
+    assert PROLIFIC_ID not in page
