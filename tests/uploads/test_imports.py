@@ -190,7 +190,8 @@ def test_the_edge_sets_people_are_compared_trial_by_trial_with_a_network_run_her
         own, its = mean(person[name] for name in network), mean(network.values())
         by_chance = own * its + (1 - own) * (1 - its)
         kappas.append((mean(person[name] == network[name] for name in network) - by_chance) / (1 - by_chance))
-    wanted = ("error_consistency", "test_resnet (scratch)", "humans")
-    (found,) = (each for each in study_estimates(database, study) if (each.metric, each.observer, each.other) == wanted)
+    found = {
+        (each.metric, each.observer, each.other, each.condition): each for each in study_estimates(database, study)
+    }["error_consistency", "test_resnet (scratch)", "humans", None]
     assert (found.n, found.value) == (32, pytest.approx(mean(kappas), abs=1e-9))
     assert "Nothing to compare yet" not in dashboard.get("/studies/edges/results").text
