@@ -16,7 +16,7 @@ from app.analysis.headers import (
     only_column_like,
     usual_width_of,
 )
-from app.analysis.table_rows import MAX_CELLS, MAX_FILE_BYTES, Row, sheet_rows, text_rows
+from app.analysis.table_rows import MAX_FILE_BYTES, Row, most_cells_in, sheet_rows, text_rows
 from app.analysis.text import as_text
 from ml.errors import RefusedError
 
@@ -62,7 +62,7 @@ def read_table(data: bytes, filename: str, required: Sequence[str] = (), optiona
     else:
         rows = text_rows(as_text(data, filename), filename, keys)
     frames = Frames()
-    frames.add(parts_of(rows, keys), 0, filename)
+    frames.add(parts_of(rows, keys), 0, filename, len(data))
     tables = []
     for table in frames.by_header():
         columns = text_columns(table)
@@ -90,6 +90,11 @@ def text_columns(table: pl.DataFrame) -> list[str]:
 
 def cut_short(filename: str, line: int, cells: int, width: int) -> RefusedError:
     return RefusedError(f"{filename}, line {line}: {cells} cells, where the header has {width}. Complete or remove it.")
+
+
+def too_many_rows(filename: str, most_cells: int, width: int) -> RefusedError:
+    most_rows = min(MAX_ROWS, most_cells // width)
+    return RefusedError(f"{filename} has more than the limit of {most_rows:,} rows of {width:,} columns for its size.")
 
 
 def parts_of(rows: Iterator[Row], known_keys: frozenset[str]) -> Iterator[Part]:
@@ -146,9 +151,9 @@ class Frames:
         self._waiting_cells = 0
         self.cells = 0
 
-    def add(self, parts: Iterable[Part], file_number: int, filename: str) -> int:
+    def add(self, parts: Iterable[Part], file_number: int, filename: str, size_bytes: int) -> int:
         """Return the file's number of rows."""
-        rows_read, cells_before = 0, self.cells
+        rows_read, cells_before, most_cells = 0, self.cells, most_cells_in(size_bytes)
         for header, part_number, rows in parts:
             if (width := len(header)) > MAX_COLUMNS:
                 raise RefusedError(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
@@ -157,9 +162,8 @@ class Frames:
             while batch := list(islice(remaining, 1 + _CHUNK_CELLS // 10 // max(width, 1))):
                 rows_read += len(batch)
                 self.cells += len(batch) * width
-                if rows_read > MAX_ROWS or self.cells - cells_before > MAX_CELLS:
-                    most_rows = min(MAX_ROWS, MAX_CELLS // width)
-                    raise RefusedError(f"{filename} has more than the limit of {most_rows:,} rows of {width} columns.")
+                if rows_read > MAX_ROWS or self.cells - cells_before > most_cells:
+                    raise too_many_rows(filename, most_cells, width)
                 cells, places = self._waiting[header]
                 for line, row in batch:
                     cells += row if len(row) == width else _fitted(row, width, line, filename)

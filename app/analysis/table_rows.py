@@ -20,12 +20,20 @@ MAX_ROW_CELLS = 16_384
 MAX_ROW_CHARACTERS = 2_000_000
 MAX_LINES = 6_000_000
 
+# A table's gaps are filled in, so a small file of wide and nearly empty rows could take gigabytes.
+MAX_CELLS_PER_BYTE = 10
+CELLS_FOR_ANY_FILE = 2_000_000
+
 _SEPARATORS = ",;\t|"
 
 # A row's line in its file, counted from 1, and its cells.
 Row = tuple[int, Sequence[str]]
 
 csv.field_size_limit(MAX_ROW_CHARACTERS)
+
+
+def most_cells_in(size_bytes: int) -> int:
+    return min(MAX_CELLS, max(CELLS_FOR_ANY_FILE, MAX_CELLS_PER_BYTE * size_bytes))
 
 
 def text_rows(text: str, filename: str, known_keys: frozenset[str]) -> Iterator[Row]:

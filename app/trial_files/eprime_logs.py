@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from app.analysis.table import MAX_COLUMNS, Part
-from app.analysis.table_rows import MAX_CELLS
+from app.analysis.table_rows import most_cells_in
 from app.trial_files.json_rows import Record, parts_of_records
 from ml.errors import RefusedError
 
@@ -26,7 +26,7 @@ def eprime_parts(text: str, filename: str) -> Iterator[Part]:
     ended: list[tuple[int, int]] = []
     session: dict[str, str] = {}
     frame: dict[str, str] | None = None
-    level, part, cells = 0, -1, 0
+    level, part, cells, most_cells = 0, -1, 0, most_cells_in(len(text))
     for line in map(str.strip, text.splitlines()):
         name, has_value, value = (piece.strip() for piece in line.partition(":"))
         if line == _HEADER_START:
@@ -49,10 +49,10 @@ def eprime_parts(text: str, filename: str) -> Iterator[Part]:
             ended.append((level, first_row))
             frame = None
             cells += (len(rows) - first_row) * len(rows[-1][1])
-            if cells > MAX_CELLS or len(rows[-1][1]) > MAX_COLUMNS:
-                raise RefusedError(f"{filename} is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells.")
+            if cells > most_cells or len(rows[-1][1]) > MAX_COLUMNS:
+                raise RefusedError(f"{filename} is past the limit of {MAX_COLUMNS:,} columns or {most_cells:,} cells.")
         elif frame is not None and has_value:
             frame[name] = value
         elif name == "Level" and value.isdecimal() and len(value) < 3:
             level = int(value)
-    return parts_of_records(rows, filename)
+    return parts_of_records(rows, filename, most_cells)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from app.analysis.table import MAX_COLUMNS, Part
+from app.analysis.table import MAX_COLUMNS, Part, too_many_rows
+from app.analysis.table_rows import most_cells_in
 from ml.errors import RefusedError
 
 _START = re.compile(r'\s*(?:\[\s*[{\]]|\{\s*["}])')
@@ -26,13 +27,15 @@ def is_json(text: str) -> bool:
 
 def json_parts(text: str, filename: str) -> Iterator[Part]:
     """A row's "line" is its number in the file."""
-    return parts_of_records(list(_records(text, filename)), filename)
+    return parts_of_records(list(_records(text, filename)), filename, most_cells_in(len(text)))
 
 
-def parts_of_records(records: list[Record], filename: str) -> Iterator[Part]:
+def parts_of_records(records: list[Record], filename: str, most_cells: int) -> Iterator[Part]:
     header = tuple({name: None for _, record in records for name in record})
     if len(header) > MAX_COLUMNS:
         raise RefusedError(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
+    if len(records) * len(header) > most_cells:
+        raise too_many_rows(filename, most_cells, len(header))
     if not header:
         return
     for part, numbered in groupby(enumerate(records, start=1), key=lambda each: each[1][0]):

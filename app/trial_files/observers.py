@@ -72,7 +72,8 @@ def _is_who_was_shown(rows: pl.DataFrame, tally: Tally) -> bool:
     if not columns_like("subject", tally.columns.get("observer", [])):
         return False
     ids = pl.col(ID).drop_nulls()
-    takes_turns = rows.group_by(FILE).agg(ids.rle().len() > 2 * ids.n_unique())[ID]
+    runs = ids.rle().len()
+    takes_turns = rows.group_by(FILE).agg((runs > ids.n_unique()) & (2 * runs > ids.len()))[ID]
     if not takes_turns.any():
         return False
     if len(takes_turns) == 1:

@@ -30,6 +30,7 @@ WRONG = "a wrong answer"
 
 _LABEL = "_label"
 _FEWEST_TELLING_ROWS = 10
+_MAX_STRAY_SHARE = 0.1
 
 
 def scored_trials(
@@ -60,6 +61,8 @@ def scored_trials(
     check_spelling(rows, "category", names)
     if goes_by_file:
         return _by_own_scores(rows, keys, roles, mapping, tally)
+    if mapping.responses:
+        _refuse_half_mapped(rows)
     rows = _by_labels(rows, roles, names, tally)
     return _keys_as_categories(rows) if "expected" in mapping.columns else rows
 
@@ -123,6 +126,19 @@ def _refuse_unmapped(rows: pl.DataFrame) -> None:
             "Say which category each stands for, or which column says whether an answer was right.",
             "responses",
             "--response KEY=CATEGORY, or --column correct=COLUMN",
+        )
+
+
+def _refuse_half_mapped(rows: pl.DataFrame) -> None:
+    """A common key with no meaning, beside a category with no key, is an oversight and not a run of wrong answers."""
+    strange = rows.filter(pl.col(_LABEL).is_null() & ~pl.col(IS_BLANK))
+    never_named = sorted(set(distinct(rows, "expected")) - set(distinct(rows, _LABEL)))
+    if never_named and len(strange) > _MAX_STRAY_SHARE * len(rows):
+        raise UndecidedError(
+            f"No response stands for {listed(never_named)}, and {listed(distinct(strange, '_meant'))} stands for "
+            "nothing. Say which category each response stands for.",
+            "responses",
+            "--response KEY=CATEGORY",
         )
 
 

@@ -1,6 +1,6 @@
 """Which trials are of one stimulus set. Each is analysed on its own, so pooling or splitting changes every number."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import polars as pl
@@ -22,8 +22,9 @@ def with_sets(trials: pl.DataFrame, mapping: Mapping, names: Sequence[str], tall
         return trials
     trials = trials.with_columns(pl.col("stimulus_set").fill_null(UNNAMED))
     joined = {} if mapping.sets == "separate" else joined_by_images(trials)
-    for name, other in joined.items():
-        tally.note(f"The sets {name} and {other} have the same images and no observer in common, and are taken as one.")
+    if joined:
+        pairs = listed((f"{name} and {other}" for name, other in joined.items()), 20)
+        tally.note(f"Sets that have the same images and no observer in common are taken as one: {pairs}.")
     trials = trials.with_columns(recoded("stimulus_set", joined))
     if len(sets := distinct(trials, "stimulus_set")) > 1:
         tally.note(f"There are {len(sets):,} stimulus sets, each analysed on its own: {listed(sets, 20)}.")
@@ -54,13 +55,13 @@ def joined_by_images(trials: pl.DataFrame) -> dict[str, str]:
     for holders, count in owners:
         named = [name for name in holders if name != UNNAMED]
         people, networks = ([name for name in named if has_people.get(name) is kind] for kind in (True, False))
-        pairs = [(UNNAMED, name) for name in named if UNNAMED in holders]
+        pairs = [(UNNAMED, name) for name in named] if UNNAMED in holders else []
         pairs += [(networks[0], people[0])] if len(people) == len(networks) == 1 else []
         for pair in pairs:
             shared[pair] = shared.get(pair, 0) + count
     matches = [pair for pair, count in shared.items() if 2 * count > min(sizes[name] for name in pair)]
-    mentions = [name for pair in matches for name in pair]
-    return {one: other for one, other in sorted(matches) if mentions.count(one) == mentions.count(other) == 1}
+    mentions = Counter(name for pair in matches for name in pair)
+    return {one: other for one, other in sorted(matches) if mentions[one] == mentions[other] == 1}
 
 
 def _apart_by_categories(trials: pl.DataFrame, mapping: Mapping, names: Sequence[str]) -> pl.DataFrame:

@@ -77,7 +77,7 @@ def open_files(files: Sequence[File | Path], report: Report = unreported) -> Sou
             continue
         try:
             data = read()
-            rows = frames.add(_parts(data, name), len(sources.names), name)
+            rows = frames.add(_parts(data, name), len(sources.names), name, len(data))
         except RefusedError as error:
             problems.append(str(error))
             if len(problems) == MAX_LISTED_PROBLEMS:

@@ -48,7 +48,7 @@ def test_a_mapping_that_does_not_fit_is_refused(mapping, cause):
 
 
 def test_a_meaning_for_a_key_that_nobody_pressed_is_noted():
-    found = read(f"{HEADER}\np,cat,f\np,dog,k\n", responses={"f": "cat", "j": "dog"})
+    found = read(f"{HEADER}\np,cat,f\np,dog,k\n", responses={"f": "cat", "j": "dog", "k": "dog"})
     assert 'Nobody gave the response "j"' in found.notes and "naming no category (k)" in found.notes
 
 
@@ -232,3 +232,21 @@ def test_a_column_that_marks_only_right_answers_does_not_make_everyone_perfect()
 def test_the_word_practice_in_any_column_counts_only_if_those_rows_come_first(lists, trials):
     rows = "".join(f"{who},{each},cat,cat\n" for who, own in lists.items() for each in own.split())
     assert len(read("participant,list,category,response\n" + rows).trials) == trials
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + "".join(f",x{number}" for number in range(3000)) + "\n" + "p,a,a\n" * 2000,
+        "[" + ",".join(f'{{"k{number}":1}}' for number in range(3000)) + "]",
+    ],
+    ids=["CSV", "JSON"],
+)
+def test_a_small_file_cannot_spread_into_millions_of_empty_cells(text):
+    with pytest.raises(RefusedError, match="columns for its size"):
+        read(text)
+
+
+def test_a_key_that_was_forgotten_is_asked_about():
+    with pytest.raises(RefusedError, match="No response stands for dog, and j stands for nothing"):
+        read("animal,response\ncat,f\ndog,j\n", columns={"category": "animal"}, responses={"f": "cat"})
