@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from app.uploads.agreement import LOOSE_VERSIONS_RANK, VERSIONS_RANK, Agreement, Centred, agreement_of
 from app.uploads.evidence import Evidence, Folder, Link, Pairs
+from app.uploads.file_names import READINGS, Names, OriginalNames, Reach, Words, siblings
 from app.uploads.likeness import Look
 from app.uploads.lookalikes import Lookalikes
-from app.uploads.file_names import READINGS, Names, OriginalNames, Reach, Words, siblings
 
 # What versions in one folder may have in common: the first word of their names, the first two, or all but the last.
 _SIBLING_PARTS = (slice(None, 1), slice(None, 2), slice(None, -1))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from scipy.cluster.hierarchy import DisjointSet
 
 from app.uploads.evidence import UNSURE, Evidence, Folder, Link, Pairs
+from app.uploads.file_names import words_of
 from app.uploads.likeness import Look
 from app.uploads.matching import Originals
-from app.uploads.file_names import words_of
 from ml.stimuli.pictures import Picture
 
 
