@@ -2,7 +2,8 @@
 
 python benchmarks/versions.py FOLDER [IMAGES_PER_CATEGORY]
 
-FOLDER holds different photographs. They are dealt into two categories, distorted, and read as a set.
+FOLDER holds different photographs. They are dealt into two categories, distorted, and read as a set. In a
+mixed set, half of the distorted images are versions, and half are other photographs with the same numbers.
 """
 
 import sys
@@ -20,6 +21,14 @@ from ml.stimuli.pictures import Picture
 SIDE_PX = 224
 CATEGORIES = ("a", "b")
 REPEATS = 100
+NO_PARTNER = -1
+COLUMNS = (
+    "Versions found, same numbers",
+    "Versions found, renamed",
+    "Others taken for versions",
+    "Mixed: versions found",
+    "Mixed: others taken",
+)
 chance = np.random.default_rng(0)
 
 
@@ -68,7 +77,7 @@ def look(image: Image.Image) -> Look:
     return look_of(np.asarray(image), SIDE_PX)
 
 
-def partners(originals: list[Look], distorted: list[Look], names: np.ndarray) -> list[int | None]:
+def partners(originals: list[Look], distorted: list[Look], names: np.ndarray) -> list[int]:
     """For each distorted image, the number of the original whose picture it is given."""
     images = [
         Picture(f"{condition}/{category}/{name}.png", category, condition, None, f"{chance.random()}")
@@ -78,7 +87,26 @@ def partners(originals: list[Look], distorted: list[Look], names: np.ndarray) ->
     ]
     grouped = group_versions(images, np.stack(originals + distorted), "base", {}).pictures
     numbers = {each.version_of: at for at, each in enumerate(grouped[: len(originals)])}
-    return [numbers.get(each.version_of) for each in grouped[len(originals) :]]
+    return [numbers.get(each.version_of, NO_PARTNER) for each in grouped[len(originals) :]]
+
+
+def one_set(plain: list[Look], changed: list[Look], count: int) -> list[float]:
+    """A value for each of `COLUMNS`, from `count` originals drawn at random."""
+    chosen, others = chance.permutation(len(plain))[: 2 * count].reshape(2, count)
+    numbers = np.arange(count)
+
+    def given(sources: np.ndarray, names: np.ndarray) -> np.ndarray:
+        return np.array(partners([plain[at] for at in chosen], [changed[at] for at in sources], names))
+
+    is_version = numbers < count // 2
+    mixed = given(np.where(is_version, chosen, others), numbers)
+    return [
+        np.mean(given(chosen, numbers) == numbers),
+        np.mean(given(chosen, count + chance.permutation(count)) == numbers),
+        np.mean(given(others, numbers) != NO_PARTNER),
+        np.mean((mixed == numbers)[is_version]),
+        np.mean((mixed != NO_PARTNER)[~is_version]),
+    ]
 
 
 def main(folder: Path, per_category: int) -> None:
@@ -86,23 +114,12 @@ def main(folder: Path, per_category: int) -> None:
     photos = [ImageOps.fit(Image.open(file).convert("RGB"), (SIDE_PX, SIDE_PX)) for file in files]
     plain, count = [look(photo) for photo in photos], per_category * len(CATEGORIES)
     print(f"{len(photos):,} photographs; {REPEATS} sets of {count} originals and {count} distorted images\n")
-    print("| Distortion | Versions found, same numbers | Versions found, renamed | Others taken for versions |")
-    print("|---|---|---|---|")
+    print(f"| Distortion | {' | '.join(COLUMNS)} |")
+    print("|---" * (1 + len(COLUMNS)) + "|")
     for name, distort in DISTORTIONS.items():
         changed = [look(distort(photo)) for photo in photos]
-        by_name, renamed, mistaken = [], [], []
-        for _ in range(REPEATS):
-            chosen, others = chance.permutation(len(photos))[: 2 * count].reshape(2, count)
-            originals, versions, numbers = (
-                [plain[at] for at in chosen],
-                [changed[at] for at in chosen],
-                np.arange(count),
-            )
-            by_name += [found == at for at, found in enumerate(partners(originals, versions, numbers))]
-            new_names = count + chance.permutation(count)
-            renamed += [found == at for at, found in enumerate(partners(originals, versions, new_names))]
-            mistaken += [found is not None for found in partners(originals, [changed[at] for at in others], numbers)]
-        print(f"| {name} | {np.mean(by_name):.1%} | {np.mean(renamed):.1%} | {np.mean(mistaken):.1%} |", flush=True)
+        means = np.mean([one_set(plain, changed, count) for _ in range(REPEATS)], axis=0)
+        print(f"| {name} | {' | '.join(f'{mean:.1%}' for mean in means)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ CHANCE_RANK = 0.5
 # Pairs are versions from this mean rank and this z. Photographs that were numbered in the order of their breed or
 # their session are a little more alike than chance too, so z alone would not do.
 VERSIONS_RANK, VERSIONS_Z = 0.7, 4.0
-# For pairs that have only a word or two of their names in common.
-LOOSE_VERSIONS_RANK = 0.9
+# For pairs within one folder, whose names have only a word or two in common.
+SIBLINGS_RANK = 0.9
 WEAK_RANK, WEAK_Z = 0.58, 3.3
 # Too few pairs cannot show that they differ, and nor can a few more with this mean rank.
 MIN_PAIRS, DOUBTFUL_RANK = 6, 0.75

@@ -6,7 +6,6 @@ A hint is not proof: unrelated photographs are numbered 1, 2, 3 too. `matching.p
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from enum import Enum, auto
 from itertools import product
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -21,27 +20,18 @@ Names = Mapping[int, Words]
 MAX_WORDS = 16
 
 
-class Reach(Enum):
-    """How much of an original's name another image's must hold."""
-
-    WHOLE = auto()
-    """All of it, as 07_blur holds 07."""
-    OWN_PART = auto()
-    """A part that no other original has, as bear1_9fc2 and bear1_03ab hold bear1."""
-    COMMON_PART = auto()
-    """A part that several have, as 07_flip and 07_crop hold 07. So would the name of a breed."""
-
-
 class Reading(NamedTuple):
     """One way of telling which part of a name stands for the picture."""
 
-    reach: Reach
+    is_whole: bool
+    """Whether an image must hold all of its original's name, as 07_blur holds 07. If not, it is enough to hold a part
+    that no other picture has, as bear1_9fc2 and bear1_03ab hold bear1."""
     drops_shared_words: bool
     """Whether words at either end of every name in a folder are ignored, as "blur" is in a folder of 07_blur."""
     from_the_end: bool
 
 
-READINGS = [Reading(*each) for each in product(Reach, (True, False), (False, True))]
+READINGS = [Reading(*each) for each in product((True, False), (True, False), (False, True))]
 
 
 def words_of(file: str) -> Words:
@@ -52,8 +42,9 @@ def words_of(file: str) -> Words:
 class OriginalNames:
     """The names of one category's originals, ready for looking up others among them."""
 
-    def __init__(self, names: Names) -> None:
-        self._owners = {reading: _owners(_as_read(names, reading), reading.reach) for reading in READINGS}
+    def __init__(self, names: Names, own_versions: Pairs) -> None:
+        """`own_versions` are the originals that are versions of another, as 07_flip may be of 07."""
+        self._owners = {each: _owners(_as_read(names, each), own_versions, each) for each in READINGS}
         short = _without_shared_words(names)
         uses = Counter(word for words in short.values() for word in set(words))
         rare_words = {word for word, count in uses.items() if count == 1 and word.isalpha() and len(word) > 2}
@@ -73,18 +64,21 @@ class OriginalNames:
         return {image: self._telling[words] for image, words in short.items() if words in self._telling}
 
 
-def _owners(originals: Names, reach: Reach) -> dict[Words, int]:
+def _owners(originals: Names, own_versions: Pairs, reading: Reading) -> dict[Words, int]:
     """The original that each start of a name stands for."""
     whole_names = {words: original for original, words in originals.items()}
-    if reach == Reach.WHOLE:
+    if reading.is_whole:
         return whole_names
+    versions: dict[int, list[int]] = defaultdict(list)
     holders: dict[Words, list[int]] = defaultdict(list)
     for original, words in originals.items():
+        versions[own_versions.get(original, original)].append(original)
         for start in _starts(words):
             holders[start].append(original)
-    most_holders = 1 if reach == Reach.OWN_PART else max(1, len(originals) // 2)
+    # All the versions of one picture must have it, and no other image. The name of a breed or a texture fails that.
+    owners = {start: own[0] for start, own in holders.items() if own == versions[own_versions.get(own[0], own[0])]}
     # "bear" is bear.png, even if there is a bear_2.png.
-    return {start: own[0] for start, own in holders.items() if len(own) <= most_holders} | whole_names
+    return owners | whole_names
 
 
 def siblings(images: Names, shared_part: slice) -> Pairs:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.uploads.evidence import Evidence, Folder, Link
+from app.uploads.evidence import Evidence, Folder, Link, Pairs
 from app.uploads.likeness import GRID_CELLS, LAYOUT, OUTLINE, Look, Rows, unit_rows
 from app.uploads.nearest import Nearest, nearest
 
@@ -20,8 +20,8 @@ LEAD, DIFFERENCE_SHARE = 0.2, 0.25
 MIN_MATCHES = 6
 # About what the best of a few unrelated images reaches. It stands in where there is no next best.
 UNRELATED_SIMILARITY = 0.2
-# One match in a folder of other pictures has to be this alike.
-LONE_SIMILARITY = 0.98
+# One match in a folder of other pictures has to be this alike, or a little less if the two are namesakes as well.
+LONE_SIMILARITY, LONE_NAMESAKE_SIMILARITY = 0.98, 0.7
 # Drawn shapes resemble each other by chance, as photographs do not. Such near misses rule out a lone match.
 NEAR_MISS_SIMILARITY, MAX_NEAR_MISS_SHARE = 0.8, 0.05
 SAMPLE_IMAGES = 20
@@ -62,7 +62,7 @@ class Lookalikes:
                 for at in np.flatnonzero(found[category].similarity >= LONE_SIMILARITY):
                     yield Link(own[at], own[found[category].candidate[at]], Evidence.PIXELS)
 
-    def in_folder(self, images: Folder) -> list[Link]:
+    def in_folder(self, images: Folder, namesakes: Pairs) -> list[Link]:
         """The originals have every category that the images have."""
         view = max(_VIEWS, key=lambda view: self._mean_lead(images, view))
         clear: dict[Link, float] = {}
@@ -70,7 +70,8 @@ class Lookalikes:
             found = nearest(view.of(self._looks, own), self._rows(view.aspect, category))
             for at in np.flatnonzero(_stands_out(found)):
                 original = self._originals[category][found.candidate[at]]
-                clear[Link(own[at], original, Evidence.PIXELS)] = found.similarity[at]
+                evidence = Evidence.NAME_AND_PIXELS if namesakes.get(own[at]) == original else Evidence.PIXELS
+                clear[Link(own[at], original, evidence)] = found.similarity[at]
 
         # How often one original stands out for another shows how often that happens by chance.
         neighbours = [self._neighbours(view.aspect, category) for category in images]
@@ -82,7 +83,8 @@ class Lookalikes:
             return [*clear, *(link for link in self._mutual(images, view) if link.image not in matched)]
         if _has_near_misses(neighbours):
             return []
-        return [link for link, similarity in clear.items() if similarity >= LONE_SIMILARITY]
+        needed = {Evidence.PIXELS: LONE_SIMILARITY, Evidence.NAME_AND_PIXELS: LONE_NAMESAKE_SIMILARITY}
+        return [link for link, similarity in clear.items() if similarity >= needed[link.evidence]]
 
     def _mutual(self, images: Folder, view: View) -> Iterator[Link]:
         """Pairs of which each is the other's nearest."""

@@ -3,17 +3,20 @@
 Only images of one category are compared. docs/images.md has the measured rates.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.uploads.agreement import LOOSE_VERSIONS_RANK, VERSIONS_RANK, Agreement, Centred, agreement_of
+from app.uploads.agreement import SIBLINGS_RANK, Agreement, Centred, agreement_of
 from app.uploads.evidence import Evidence, Folder, Link, Pairs
-from app.uploads.file_names import READINGS, Names, OriginalNames, Reach, Words, siblings
+from app.uploads.file_names import READINGS, Names, OriginalNames, Words, siblings
 from app.uploads.likeness import Look
 from app.uploads.lookalikes import Lookalikes
 
-# What versions in one folder may have in common: the first word of their names, the first two, or all but the last.
-_SIBLING_PARTS = (slice(None, 1), slice(None, 2), slice(None, -1))
+# What versions in one folder may have in common: the first word of their names, the first two or all but the last;
+# or else the last word, or all but the first.
+_SIBLING_PARTS = (slice(None, 1), slice(None, 2), slice(None, -1), slice(-1, None), slice(1, None))
+# Fewer groups than this in a category, with more images than this in each, are kinds of image and not pictures.
+HANDFUL = 6
 
 
 class Comparison(NamedTuple):
@@ -29,47 +32,62 @@ class Originals:
 
     def __init__(self, folder: Folder, words: Sequence[Words], looks: Look) -> None:
         self._folder, self._words, self._looks = folder, words, looks
-        self._names = {category: OriginalNames(self._names_of(own)) for category, own in folder.items()}
         self._centred, self._lookalikes = Centred(looks, folder), Lookalikes(looks, folder)
+        self._siblings = self._find_siblings()
+        self._names = {
+            category: OriginalNames(self._names_of(own), self._siblings.pairs) for category, own in folder.items()
+        }
 
-    def own_versions(self) -> Iterator[Link]:
-        """Those that lie side by side in this folder, such as a copy that was saved again, or 07_flip beside 07."""
-        for part in _SIBLING_PARTS:
-            pairs: Pairs = {}
-            for own in self._folder.values():
-                pairs |= siblings(self._names_of(own), part)
-            firsts = {category: [each for each in own if each not in pairs] for category, own in self._folder.items()}
-            agreement = agreement_of(pairs, self._centred, Centred(self._looks, firsts))
-            if agreement.shows_versions(LOOSE_VERSIONS_RANK):
-                yield from agreement.links()
-                break
-        yield from self._lookalikes.among_themselves()
+    def own_versions(self) -> list[Link]:
+        """Those that lie side by side in this folder, such as 07_flip beside 07, or a copy that was saved again."""
+        return [*self._siblings.links(), *self._lookalikes.among_themselves()]
 
     def versions_in(self, images: Folder, *, trust_names: bool) -> Comparison:
         """With `trust_names`, a telling name is enough, even where the pixels show nothing."""
         if not (images := {category: own for category, own in images.items() if category in self._folder}):
             return Comparison([], {}, {})
         names = {category: self._names_of(own) for category, own in images.items()}
-        best, are_versions = self._best_namesakes(images, names)
-        links = {link.image: link for link in best.links()} if are_versions else {}
+        centred = Centred(self._looks, images)
+        namesakes, follow_names = self._best_namesakes(centred, names)
+        alike = self._lookalikes.in_folder(images, namesakes.pairs)
+        plain_matches = {link.image: link for link in alike if link.evidence != Evidence.RESEMBLANCE}
+
+        # A few true versions can vouch for a whole folder, so the other namesakes are judged again without them.
+        rest = {image: original for image, original in namesakes.pairs.items() if image not in plain_matches}
+        are_different = agreement_of(rest, centred, self._centred).shows_different_pictures()
+
+        links = {link.image: link for link in namesakes.links()} if follow_names and not are_different else {}
         if trust_names:
             for category, own_names in names.items():
                 for image, original in self._names[category].telling_namesakes(own_names).items():
                     links.setdefault(image, Link(image, original, Evidence.NAME_ALONE))
-        for link in self._lookalikes.in_folder(images):
-            if link.evidence == Evidence.PIXELS:
-                is_namesake = best.pairs.get(link.image) == link.original
-                links[link.image] = link._replace(evidence=Evidence.NAME_AND_PIXELS) if is_namesake else link
-            elif not are_versions:
+        links |= plain_matches
+        if not follow_names:
+            for link in alike:
                 links.setdefault(link.image, link)
-        rest = {image: original for image, original in best.pairs.items() if image not in links}
-        if best.shows_different_pictures():
-            return Comparison(list(links.values()), doubtful={}, unrelated=rest)
-        return Comparison(list(links.values()), doubtful=rest, unrelated={})
+        unlinked = {image: original for image, original in rest.items() if image not in links}
+        if are_different:
+            return Comparison(list(links.values()), doubtful={}, unrelated=unlinked)
+        return Comparison(list(links.values()), doubtful=unlinked, unrelated={})
 
-    def _best_namesakes(self, images: Folder, names: dict[str, Names]) -> tuple[Agreement, bool]:
+    def _find_siblings(self) -> Agreement:
+        """Group the folder by each part of its names in turn, until the pixels bear the groups out."""
+        for part in _SIBLING_PARTS:
+            pairs: Pairs = {}
+            for own in self._folder.values():
+                pairs |= siblings(self._names_of(own), part)
+            # All the blur_07 and blur_08 of a folder look alike, but they are not one picture.
+            groups = len(set(pairs.values()))
+            if groups < HANDFUL * len(self._folder) and len(pairs) >= HANDFUL * groups:
+                continue
+            firsts = {category: [each for each in own if each not in pairs] for category, own in self._folder.items()}
+            agreement = agreement_of(pairs, self._centred, Centred(self._looks, firsts))
+            if agreement.shows_versions(SIBLINGS_RANK):
+                return agreement
+        return Agreement({}, {})
+
+    def _best_namesakes(self, images: Centred, names: dict[str, Names]) -> tuple[Agreement, bool]:
         """Try each way of reading the names. Give the most convincing pairs, and whether they are versions."""
-        centred = Centred(self._looks, images)
         tried: list[Pairs] = []
         shown: list[Agreement] = []
         possible: list[Agreement] = []
@@ -80,11 +98,11 @@ class Originals:
             if not pairs or pairs in tried:
                 continue
             tried.append(pairs)
-            agreement = agreement_of(pairs, centred, self._centred)
-            if agreement.shows_versions(LOOSE_VERSIONS_RANK if reading.reach == Reach.COMMON_PART else VERSIONS_RANK):
+            agreement = agreement_of(pairs, images, self._centred)
+            if agreement.shows_versions():
                 shown.append(agreement)
             # Random names share a first letter or digit by chance, so a part alone raises no doubt.
-            elif reading.reach == Reach.WHOLE or (reading.reach == Reach.OWN_PART and agreement.hints_at_versions()):
+            elif reading.is_whole or agreement.hints_at_versions():
                 possible.append(agreement)
         best = max(shown or possible, key=lambda each: (each.z, len(each.pairs)), default=Agreement({}, {}))
         return best, bool(shown)

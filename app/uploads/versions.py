@@ -8,6 +8,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from app.uploads.evidence import UNSURE, Evidence, Folder, Link, Pairs
 from app.uploads.file_names import words_of
+from app.uploads.layouts import some
 from app.uploads.likeness import Look
 from app.uploads.matching import Originals
 from ml.stimuli.pictures import Picture
@@ -54,7 +55,7 @@ def group_versions(
         for image, original in found.namesakes.items()
         if not groups.connected(image, original) and not (images[image].version_of and images[original].version_of)
     }
-    return Grouping(named, matches, list(_notes(images, matches, apart)))
+    return Grouping(named, matches, [*_notes(images, matches, apart), *_names_across_categories(images)])
 
 
 def _join(images: Sequence[Picture], links: list[Link]) -> tuple[DisjointSet, dict[str, str]]:
@@ -103,7 +104,7 @@ def _infer(images: Sequence[Picture], looks: Look, training_condition: str) -> F
     has_split = images[0].split is not None
     learned_at = Place("training" if has_split else None, training_condition)
     learned = Originals(folders.pop(learned_at), words, looks)
-    links = list(learned.own_versions())
+    links = learned.own_versions()
 
     def suits_as_originals(place: Place) -> tuple[bool, int, str]:
         return place.condition == training_condition, sum(map(len, folders[place].values())), place.condition
@@ -155,4 +156,17 @@ def _notes(images: Sequence[Picture], matches: dict[str, str], namesakes: Pairs)
         yield (
             f"{len(namesakes):,} of the images are named like others, as {image} is like {original}, but {verdict}. "
             "If they are versions, say so in a manifest's picture column."
+        )
+
+
+def _names_across_categories(images: Sequence[Picture]) -> Iterator[str]:
+    """That is right for one face with two expressions, and a slip where each category's pictures are numbered anew."""
+    categories: dict[str, set[str]] = defaultdict(set)
+    for image in images:
+        if image.version_of:
+            categories[image.version_of].add(image.category)
+    if shared := sorted(name for name, own in categories.items() if len(own) > 1):
+        yield (
+            f"The manifest gives the same picture to images of different categories: {some(shared)}. Each name counts "
+            "as one picture, on one side of the split. If they are different pictures, give them different names."
         )

@@ -54,7 +54,10 @@ def test_clutter_is_ignored_and_other_files_are_named():
     clutter = dict.fromkeys(["__MACOSX/p/cat/._0.png", "p/.DS_Store", "p/cat/Thumbs.db", "p/cat/._1.png"], b"x")
     found = image_set_of(folders("p/cat", "p/dog") | clutter | {"p/cat/x.heic": b"x", "p/cover.png": None})
     assert len(found.pictures) == 8
-    assert found.notes == ["Left out, as not images in a category's folder: p/cat/x.heic, p/cover.png."]
+    assert found.left_out == {
+        "p/cat/x.heic": "in the HEIC format, which has to be converted to PNG or JPEG first",
+        "p/cover.png": "not in a category's folder",
+    }
 
 
 def workbook():
@@ -130,7 +133,7 @@ def test_leaks_are_reported_even_in_another_format():
 
 def test_a_copy_cannot_fall_on_the_other_side_of_a_random_split():
     found = image_set_of(folders("cat", "dog") | {"cat/copy.png": noise("cat/0.png")})
-    assert len(found.pictures) == 8 and "cat/copy.png" in found.notes[0]
+    assert len(found.pictures) == 8 and found.left_out == {"cat/copy.png": "a copy of another image: cat/0.png"}
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
