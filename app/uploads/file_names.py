@@ -18,6 +18,8 @@ Words = tuple[str, ...]
 Names = Mapping[int, Words]
 
 MAX_WORDS = 16
+# A word in this share of a folder's names says nothing of any picture. Not all, since folders have stray files.
+SHARED_WORD_SHARE = 0.9
 
 
 class Reading(NamedTuple):
@@ -27,7 +29,7 @@ class Reading(NamedTuple):
     """Whether an image must hold all of its original's name, as 07_blur holds 07. If not, it is enough to hold a part
     that no other picture has, as bear1_9fc2 and bear1_03ab hold bear1."""
     drops_shared_words: bool
-    """Whether words at either end of every name in a folder are ignored, as "blur" is in a folder of 07_blur."""
+    """Whether words at either end of nearly every name in a folder are ignored, as "blur" is among 07_blur."""
     from_the_end: bool
 
 
@@ -102,8 +104,12 @@ def _starts(words: Words) -> Iterator[Words]:
 def _without_shared_words(names: Names) -> Names:
     """A lone name is left whole, and every name keeps a word."""
     for end, rest in ((0, slice(1, None)), (-1, slice(None, -1))):
-        while len(names) > 1 and all(len(words) > 1 for words in names.values()):
-            if len({words[end] for words in names.values()}) > 1:
+        while ends := Counter(words[end] for words in names.values() if len(words) > 1):
+            shared, count = ends.most_common(1)[0]
+            if count < max(2, SHARED_WORD_SHARE * len(names)):
                 break
-            names = {image: words[rest] for image, words in names.items()}
+            names = {
+                image: words[rest] if len(words) > 1 and words[end] == shared else words
+                for image, words in names.items()
+            }
     return names

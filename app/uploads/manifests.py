@@ -105,7 +105,10 @@ def _said_by_folders(manifest: str, rows: list[dict[str, Any]], filled: set[str]
         folders = {file: each._replace(split=None) for file, each in folders.items()}
     if "category" not in filled:
         if loose := [file for file, each in folders.items() if not each.names]:
-            raise RefusedError(f"{manifest} has no column named category, and {loose[0]} is in no category's folder.")
+            raise RefusedError(
+                f"{manifest} gives no categories, and {loose[0]} is in no category's folder. "
+                "Fill in a column named category."
+            )
         return {entry.file: entry for entry in entries_of(folders)}
     categories, splits = {row["file"]: row["category"] for row in rows}, splits_of(folders)
     conditions = {} if "condition" in filled else conditions_of(folders, categories, notes)

@@ -15,11 +15,14 @@ from app.database.migrate import open_database
 from app.database.tables import observers
 from app.exports.downloads import FORMATS
 from app.participants.readings import texts_read
-from app.studies.stimuli import open_stimuli
+from app.studies.definition import to_toml
+from app.studies.stimuli import open_stimuli, own_images, prepare, stored_stimuli
 from app.studies.study import find_study
+from ml.stimuli.pictures import Picture, split_pictures
 from tests.participants.play import PatientVisitor, all_rows, always, chooser, prolific_id
 from tests.runs.helpers import ended, trials_of
 from tests.support import PASSWORD
+from tests.uploads.photos import write_files
 
 STUDIES = ("polygons", "line-objects", "svrt", "patches")
 QUEUED_RUN = 2
@@ -143,6 +146,34 @@ def test_what_was_read_before_the_upgrade_is_unknown_but_for_the_consent(client,
     assert [text.version for text in found if text.name == "debrief" and "p001" in text.observers] == [None]
 
 
+def test_a_stored_set_of_images_keeps_its_id_and_split_even_if_its_folder_is_added_again(database, cli, tmp_path):
+    study = study_named(database, "patches")
+    image_set = own_images(database, study.definition.stimuli)
+    with database.read() as connection:
+        shown = stored_stimuli(connection, study.id)
+    assert image_set.id == study.definition.stimuli.images and not image_set.knows_versions
+    assert [stimulus for stimulus, _ in prepare(study.definition, image_set).drawn] == shown
+
+    write_files(tmp_path / "patches", {each.file: image_set.read_png(each.hash) for each in image_set.pictures})
+    (tmp_path / "study.toml").write_bytes(to_toml(study.definition).replace(image_set.id, "patches").encode())
+    assert "Saved patches, version 1" in cli("study", "add", "study.toml").stdout
+    assert study_named(database, "patches") == study
+
+    (tmp_path / "patches/red/red-0.png").unlink()
+    assert f'To keep the stored ones, set images = "{image_set.id}"' in cli("study", "add", "study.toml").stderr
+
+
+def test_a_stored_set_still_tells_versions_by_their_names():
+    images = [
+        Picture(f"{condition}/cat/{number}{suffix}.png", "cat", condition, None, f"{condition}{number}")
+        for condition, suffix in (("base", ""), ("blur", ""), ("noise", "_noise"))
+        for number in range(8)
+    ]
+    tested = {each.hash for each in split_pictures(images, "base", 0.25, 0) if each.split == "test"}
+    # As version 0.1.0 splits them.
+    assert tested == {"base4", "base6", "blur4", "blur6", *(f"noise{number}" for number in range(8))}
+
+
 def test_the_queued_run_finishes(database, processes):
     processes.start("worker")
     run = ended(database, QUEUED_RUN)
@@ -205,6 +236,7 @@ def test_the_pages_and_exports_open(logged_in, database, released, name):
     tabs += [f"/participants/{each}" for each in people]
     # That format holds test trials, and SVRT's participants have none.
     tabs += [f"/data/{each}" for each in FORMATS if (name, each) != ("svrt", "model-vs-human")]
+    tabs += ["/pictures", "/pictures/manifest.csv", "/pictures/left-out.csv"] if name == "patches" else []
     tabs += ["/runs/1", f"/runs/{QUEUED_RUN}"] if name == "polygons" else []
     assert {tab: status for tab in tabs if (status := logged_in.get(study.path + tab).status_code) != 200} == {}
     token = json.loads((released / "facts.json").read_text())["token"]

@@ -96,6 +96,7 @@ def test_manifests_as_people_save_them(manifest):
         (folders("a|b", "c"), "cannot hold |"),
         (folders("cat", "dog") | {"cat/x.png": b"text", "dog/y.jpg": b""}, "cat/x.png is damaged.*\ndog/y.jpg is"),
         (IMAGES | {"manifest.csv": "name,kind\n"}, "no column named file or category"),
+        (IMAGES | {"manifest.csv": "file,category\nimg/a.png,\n"}, "gives no categories"),
         (IMAGES | {"manifest.csv": "file,category\n"}, "lists no images"),
         (IMAGES | {"manifest.csv": CLEAN.replace("c.png", "e.png")}, "line 4: img/e.png is not among"),
         (IMAGES | {"manifest.csv": CLEAN.replace("img/c", "../../etc/c")}, "line 4: .* is not among"),
