@@ -19,6 +19,10 @@ class Version(NamedTuple):
     """Either "training" or "test". None if it is left out."""
     matched_by: str | None
 
+    @property
+    def is_unsure(self) -> bool:
+        return self.matched_by in UNSURE
+
 
 class Group(NamedTuple):
     """A picture that has several versions."""
@@ -28,7 +32,7 @@ class Group(NamedTuple):
 
     @property
     def is_unsure(self) -> bool:
-        return any(each.matched_by in UNSURE for each in self.versions)
+        return any(each.is_unsure for each in self.versions)
 
 
 class Review(NamedTuple):
@@ -53,8 +57,14 @@ def review_images(image_set: ImageSet, section: Stimuli) -> Review:
         Version(each, uses.get((each.file, each.condition)), image_set.matches.get(each.file))
         for each in sorted(image_set.pictures, key=lambda each: each.file)
     ]
+
+    def place_in_group(version: Version) -> tuple[bool, bool]:
+        """The originals first and the doubtful next, since a large group is not always shown whole."""
+        is_original = version.image.condition == image_set.training_condition and not version.matched_by
+        return not is_original, not version.is_unsure
+
     by_picture: dict[str, list[Version]] = defaultdict(list)
-    for version in sorted(versions, key=lambda each: each.image.condition != image_set.training_condition):
+    for version in sorted(versions, key=place_in_group):
         by_picture[version.image.version_of or version.image.hash].append(version)
     groups = [Group(name, own) for name, own in by_picture.items() if len(own) > 1 and image_set.knows_versions]
     groups.sort(key=lambda group: (not group.is_unsure, group.name))
@@ -78,7 +88,8 @@ def _summary(image_set: ImageSet, versions: list[Version], groups: list[Group]) 
     uses = Counter(each.use for each in versions)
     how = "as you marked them" if image_set.has_split else "split at random"
     training, test = uses["training"], uses["test"]
-    yield f"Of {len(versions):,} images, {training:,} are for training and {test:,} for the test, {how}."
+    rest = f" That leaves out {uses[None]:,}." if uses[None] else ""
+    yield f"Of {len(versions):,} images, {training:,} are for training and {test:,} for the test, {how}.{rest}"
     if not image_set.knows_versions:
         yield "They were stored when versions were told by their file names alone, and keep the split that they had."
         return

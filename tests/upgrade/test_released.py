@@ -18,11 +18,12 @@ from app.participants.readings import texts_read
 from app.studies.definition import to_toml
 from app.studies.stimuli import open_stimuli, own_images, prepare, stored_stimuli
 from app.studies.study import find_study
+from ml.errors import RefusedError
 from ml.stimuli.pictures import Picture, split_pictures
 from tests.participants.play import PatientVisitor, all_rows, always, chooser, prolific_id
 from tests.runs.helpers import ended, trials_of
 from tests.support import PASSWORD
-from tests.uploads.photos import write_files
+from tests.uploads.photos import study_command, write_files
 
 STUDIES = ("polygons", "line-objects", "svrt", "patches")
 QUEUED_RUN = 2
@@ -146,21 +147,26 @@ def test_what_was_read_before_the_upgrade_is_unknown_but_for_the_consent(client,
     assert [text.version for text in found if text.name == "debrief" and "p001" in text.observers] == [None]
 
 
-def test_a_stored_set_of_images_keeps_its_id_and_split_even_if_its_folder_is_added_again(database, cli, tmp_path):
+def test_a_stored_set_of_images_keeps_its_id_and_split_even_if_its_folder_is_added_again(
+    settings, database, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("EYETOEYE_DATA_DIR", str(settings.data_dir))
+    monkeypatch.setenv("EYETOEYE_DATABASE_URL", settings.sqlalchemy_url)
     study = study_named(database, "patches")
     image_set = own_images(database, study.definition.stimuli)
     with database.read() as connection:
         shown = stored_stimuli(connection, study.id)
-    assert image_set.id == study.definition.stimuli.images and not image_set.knows_versions
+    assert study.definition.stimuli.images == "66203d15840d67bf" and not image_set.knows_versions
     assert [stimulus for stimulus, _ in prepare(study.definition, image_set).drawn] == shown
 
     write_files(tmp_path / "patches", {each.file: image_set.read_png(each.hash) for each in image_set.pictures})
     (tmp_path / "study.toml").write_bytes(to_toml(study.definition).replace(image_set.id, "patches").encode())
-    assert "Saved patches, version 1" in cli("study", "add", "study.toml").stdout
+    assert "Saved patches, version 1" in study_command("add", tmp_path)
     assert study_named(database, "patches") == study
 
     (tmp_path / "patches/red/red-0.png").unlink()
-    assert f'To keep the stored ones, set images = "{image_set.id}"' in cli("study", "add", "study.toml").stderr
+    with pytest.raises(RefusedError, match=f'To keep the stored ones, set images = "{image_set.id}"'):
+        study_command("add", tmp_path)
 
 
 def test_a_stored_set_still_tells_versions_by_their_names():
