@@ -19,10 +19,8 @@ from app.studies.pngs import store_pngs
 from app.studies.tables import images
 from app.uploads import tables
 from app.uploads.bundles import Bundle
-from app.uploads.conversion import Spool, convert_all, refuse_if_any
 from app.uploads.decoding import Fitting
 from app.uploads.listing import read_layout
-from app.uploads.versions import group_versions
 from ml.errors import RefusedError
 from ml.stimuli.pictures import Picture, Pictures, split_pictures, without_leaks
 
@@ -89,6 +87,10 @@ class ImageSet:
 @contextmanager
 def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator[ImageSet]:
     """The images wait in a temporary file, so a set that is refused leaves nothing in the database."""
+    # These bring in SciPy, some 30 MB that a process which only opens stored sets can do without.
+    from app.uploads.conversion import Spool, convert_all, refuse_if_any
+    from app.uploads.versions import group_versions
+
     entries, training_condition, notes, left_out, made_from_one = read_layout(bundle)
     if len(entries) > (most := min(MAX_IMAGES, MAX_STORED_PIXELS // fitting.size_px**2)):
         raise RefusedError(f"There are {len(entries):,} images. At {fitting.size_px} px, the limit is {most:,}.")

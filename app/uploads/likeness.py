@@ -48,9 +48,8 @@ def look_of(pixels: Pixels, content_px: int) -> Look:
 
 def _local_contrast(plane: Rows) -> Rows:
     """Without the slow changes that unrelated photographs share, such as a bright sky over dark ground."""
-    step = SIDE_PX // GRID_CELLS
-    grid = plane.reshape(GRID_CELLS, step, GRID_CELLS, step).mean(axis=(1, 3))
-    return unit_rows((grid - ndimage.gaussian_filter(grid, 2)).reshape(1, -1))
+    grid = _CELL_MEANS @ plane @ _CELL_MEANS.T
+    return unit_rows((grid - _SMOOTHING @ grid @ _SMOOTHING.T).reshape(1, -1))
 
 
 def _rings(grey: Rows) -> Rows:
@@ -82,6 +81,9 @@ def _bands() -> Indices:
 
 
 _RING_POINTS, _BANDS = _ring_points(), _bands()
+# Averaging and smoothing along one axis, as matrices: on so small a grid, a product is far quicker than a filter.
+_CELL_MEANS = np.repeat(np.eye(GRID_CELLS), SIDE_PX // GRID_CELLS, axis=1) * GRID_CELLS / SIDE_PX
+_SMOOTHING = ndimage.gaussian_filter1d(np.eye(GRID_CELLS), sigma=2, axis=0)
 _NINE_QUANTILES = (np.linspace(0.05, 0.95, 9) * SIDE_PX**2).astype(np.intp)
 
 
