@@ -21,7 +21,7 @@ REFERENCE = Path(__file__).parents[2] / "docs" / "study-file.md"
         ("", "name: Field required"),
         ("name = ", "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
-        (HEAD.encode("utf-16"), "not UTF-8"),
+        (b"name = '\x81'\n", "not text in UTF-8"),
         (HEAD + "#" * 300_000, "256 kB at most"),
         (HEAD.replace('"a"', '"My study"'), "name: "),
         (HEAD.replace('"a"', '"new"'), "name: 'new' is the page"),
@@ -52,6 +52,11 @@ def test_a_bad_study_file_is_refused_by_the_name_of_its_field(document, message)
 def test_a_file_saved_on_windows_reads_the_same():
     for document in builtin_files().values():
         assert from_toml(b"\xef\xbb\xbf" + document.replace(b"\n", b"\r\n")) == from_toml(document)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_in_one_of_windows_own_encodings_keeps_its_accents(encoding):
+    assert from_toml(HEAD.replace('"A"', '"Vögel"').encode(encoding)).title == "Vögel"
 
 
 @pytest.mark.parametrize("name", builtin_files())
