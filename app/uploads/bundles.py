@@ -54,7 +54,9 @@ def folder_bundle(folder: Path) -> Bundle:
         for parent, folders, names in os.walk(folder, followlinks=True):
             folders[:] = [name for name in folders if not _is_clutter(name)]
             for path in (Path(parent, name) for name in names if not _is_clutter(name)):
-                yield path.relative_to(folder).as_posix(), Member(path.stat().st_size, partial(io.FileIO, path))
+                # Under an ASCII locale, Python would not take a name's accents for text.
+                name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="surrogateescape")
+                yield name, Member(path.stat().st_size, partial(io.FileIO, path))
 
     return _bundle(members())
 

@@ -48,7 +48,7 @@ def test_a_mapping_that_does_not_fit_is_refused(mapping, cause):
 
 
 def test_a_meaning_for_a_key_that_nobody_pressed_is_noted():
-    found = read(f"{HEADER}\np,cat,f\np,dog,k\n", responses={"f": "cat", "j": "dog", "k": "dog"})
+    found = read(f"{HEADER}\np,cat,f\np,dog,k\np,dog,dog\n", responses={"f": "cat", "j": "dog"})
     assert 'Nobody gave the response "j"' in found.notes and "naming no category (k)" in found.notes
 
 
