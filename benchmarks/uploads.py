@@ -3,28 +3,35 @@
 python benchmarks/uploads.py
 """
 
+import io
 import json
 import os
 import random
 import subprocess
 import tempfile
 import time
+import zipfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from harness import EYETOEYE, Site, new_site
 from PIL import Image
 
+from app.processes.progress import unreported
 from app.studies.changes import save_study
 from app.trial_files.mapping import Mapping
 from app.trial_files.sources import File, open_files
 from app.trial_files.tally import Tally
+from app.uploads.import_preview import Preview, preview, save_draft
 from app.uploads.imports import import_trials, read_upload
 from app.uploads.new_studies import study_of_trials
 
 IMAGE_SETS = {"photos": (100, (4000, 3000)), "thumbnails": (2000, (256, 256))}
 TRIAL_COUNTS = (10_000, 100_000, 1_000_000)
 TRIALS_PER_PERSON = 5000
+ZIPPED_FILES, TRIALS_PER_FILE = 1000, 100
 
 Figures = dict[str, float]
 
@@ -67,11 +74,35 @@ def import_file(site: Site, count: int) -> Figures:
     started_s, started_cpu_s = time.perf_counter(), time.process_time()
     upload = read_upload(open_files([file]), Mapping(), Tally())
     study = save_study(site.database, study_of_trials(f"n{count}", "Trials", upload.trials), by="benchmark")
-    import_trials(site.database, study, upload, by="benchmark", report=lambda *_: None)
+    import_trials(site.database, study, upload, by="benchmark", report=unreported)
     return {
         f"import_{count}_s": time.perf_counter() - started_s,
         f"import_{count}_cpu_s": time.process_time() - started_cpu_s,
     }
+
+
+def preview_zip(site: Site, folder: Path) -> Figures:
+    """Simulated jsPsych files, each with a fixation cross before every trial."""
+    chance, archive = random.Random(0), io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
+        for person in range(ZIPPED_FILES):
+            rows = ["trial_type,trial_index,task,stimulus,animal,response,rt"]
+            for trial in range(TRIALS_PER_FILE):
+                answer = f"{chance.choice(['cat', 'dog'])},{chance.choice('fj')},{chance.randrange(400, 900)}"
+                rows += [f"html,{2 * trial},fixation,+,,null,null", f"image,{2 * trial + 1},test,{trial}.png,{answer}"]
+            files.writestr(f"{person}.csv", "\n".join(rows))
+    mapping = Mapping(columns={"category": ("animal",)}, responses={"f": "cat", "j": "dog"})
+    steps: dict[str, Callable[[], Preview | None]] = {
+        "open_zip": partial(save_draft, [File(archive.getvalue(), "a.zip")], folder / "draft", report=unreported),
+        "preview_zip": partial(preview, site.database, None, folder / "draft", mapping, []),
+    }
+    figures: Figures = {}
+    for name, step in steps.items():
+        started_s, started_cpu_s = time.perf_counter(), time.process_time()
+        if (found := step()) and not found.is_ready:
+            raise RuntimeError(found.problem)
+        figures |= {f"{name}_s": time.perf_counter() - started_s, f"{name}_cpu_s": time.process_time() - started_cpu_s}
+    return figures
 
 
 def main() -> None:
@@ -79,6 +110,7 @@ def main() -> None:
     with new_site() as site, tempfile.TemporaryDirectory() as folder:
         for name, (count, size) in IMAGE_SETS.items():
             figures |= add_images(site, Path(folder), name, count, size)
+        figures |= preview_zip(site, Path(folder))
         for count in TRIAL_COUNTS:
             figures |= import_file(site, count)
     print(f"{'':28}{'seconds':>9}{'CPU seconds':>13}{'peak MB':>9}")

@@ -39,6 +39,8 @@ MAX_COLUMNS = 5_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
 _CHUNK_CELLS = 500_000
+# So few that they are gone before Python's garbage collector looks at them.
+_BATCH_ROWS = 100
 
 # A header, the number of the part under it, and that part's rows.
 Part = tuple[tuple[str, ...], int, Iterable[Row]]
@@ -159,7 +161,7 @@ class Frames:
                 raise RefusedError(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
             self._chunks.setdefault(header, [])
             remaining = iter(rows)
-            while batch := list(islice(remaining, 1 + _CHUNK_CELLS // 10 // max(width, 1))):
+            while batch := list(islice(remaining, _BATCH_ROWS)):
                 rows_read += len(batch)
                 self.cells += len(batch) * width
                 if rows_read > MAX_ROWS or self.cells - cells_before > most_cells:

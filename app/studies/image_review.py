@@ -9,6 +9,7 @@ import polars as pl
 from app.studies.definition import Stimuli
 from app.uploads.evidence import UNSURE
 from app.uploads.image_sets import ImageSet
+from app.uploads.layouts import some
 from app.uploads.manifests import MATCHED_BY
 from ml.stimuli.pictures import Picture
 
@@ -93,9 +94,19 @@ def _summary(image_set: ImageSet, versions: list[Version], groups: list[Group]) 
     if not image_set.knows_versions:
         yield "They were stored when versions were told by their file names alone, and keep the split that they had."
         return
-    if not groups:
+    if groups:
+        yield from _matches_by_condition(image_set, versions, groups)
+    else:
         yield "Each is a picture of its own: none was found to be a version of another."
-        return
+    matched = {each.image.condition for group in groups for each in group.versions}
+    if unmatched := sorted({each.image.condition for each in versions} - matched - {image_set.training_condition}):
+        yield (
+            f"If the images in {some(unmatched)} were made from others here, and renamed, say so in a manifest's "
+            "picture column. Otherwise a picture could be both learned and tested."
+        )
+
+
+def _matches_by_condition(image_set: ImageSet, versions: list[Version], groups: list[Group]) -> Iterator[str]:
     pictures = {each.image.version_of for each in versions}
     yield f"They show {len(pictures):,} pictures, {len(groups):,} of them in several versions."
     grouped = [version for group in groups for version in group.versions]

@@ -61,7 +61,9 @@ def finish_scored(rows: pl.DataFrame, mapping: Mapping, names: Sequence[str], ta
 def _with_stimuli(rows: pl.DataFrame, mapping: Mapping, tally: Tally) -> pl.DataFrame:
     # In jsPsych a stimulus can be a page of HTML, and a response a typed text.
     for column in ("stimulus", "response"):
-        rows = rows.with_columns(pl.col(column).str.replace_all(r"\s*[\t\r\n]\s*", " "))
+        texts = rows[column].drop_nulls().unique()
+        on_one_line = texts.str.replace_all(r"\s*[\t\r\n]\s*", " ")
+        rows = rows.with_columns(recoded(column, dict(zip(texts, on_one_line, strict=True))))
     shown = rows.select("stimulus", "category").drop_nulls().unique()
     is_a_prompt = shown["stimulus"].n_unique() == 1 and len(shown) > 1
     if is_a_prompt and "stimulus" not in mapping.columns:

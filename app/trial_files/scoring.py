@@ -113,7 +113,7 @@ def _with_labels(rows: pl.DataFrame, keys: Keys, mapping: Mapping) -> pl.DataFra
     is_space_a_key = rows.filter(response=SPACE)["correct"].any()
     blank = [t for t in meant if t not in labels and (keys.name(t) == NO_KEY or (t == SPACE and not is_space_a_key))]
     return rows.with_columns(
-        pl.col("_meant").replace_strict(labels, default=None, return_dtype=pl.String).alias(_LABEL),
+        pl.when(pl.col("_meant").is_in(list(labels))).then(recoded("_meant", labels)).alias(_LABEL),
         pl.col("_meant").is_in(blank).alias(IS_BLANK),
     )
 

@@ -55,6 +55,7 @@ def test_different_photos_that_share_numbers_are_all_tested(tmp_path):
     said = checked(tmp_path / "images", tmp_path / "s")
     assert "Of 80 images, 30 are for training and 50 for the test" in said and "Left out" not in said
     assert "40 of the images are named like others" in said and "They count as different pictures" in said
+    assert "If the images in blurred were made from others here" in said
 
 
 @pytest.mark.parametrize("versions", [2, 10, 15])
