@@ -21,7 +21,10 @@ _SOURCES = ("collected", "trained", "simulated", "preview", "imported")
 def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl.DataFrame:
     """Our own export says all that there is to say about its rows."""
     # It has an apostrophe before text that a spreadsheet would run as a formula.
-    table = table.with_columns(pl.col(pl.String).replace(SPACE, None).str.replace(r"^'([=+@\t\r-])", "$1"))
+    needs_tidying = table.select(pl.col(pl.String).str.contains(r"^(?:'| $)").any()).row(0, named=True)
+    # Only those columns, since each is copied.
+    untidy = pl.col([name for name, is_untidy in needs_tidying.items() if is_untidy])
+    table = table.with_columns(untidy.replace(SPACE, None).str.replace(r"^'([=+@\t\r-])", "$1"))
     table = _with_all_columns(table, {"condition": NO_CONDITION})
     table = table.with_columns(
         pl.col("source", "test_set").str.to_lowercase(),

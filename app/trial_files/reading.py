@@ -47,7 +47,9 @@ def read_trials(sources: Sources, mapping: Mapping, tally: Tally) -> pl.DataFram
     if not parts:
         raise _no_trials(sources, lacking, tally)
 
-    trials = pl.concat(parts).sort(FILE, LINE)
+    trials = pl.concat(parts)
+    # One table is in order already, and sorting would copy it.
+    trials = trials.sort(FILE, LINE) if len(sources.tables) > 1 else trials
     trials = one_spelling_of_codes(trials, ["category", "expected", "response"])
     for column in ("condition", "stimulus", "observer"):
         trials = one_spelling_of_codes(trials, [column])

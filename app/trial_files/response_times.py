@@ -46,11 +46,16 @@ def with_rt_ms(rows: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl.Dat
     if place := first_place(rows, is_bad, names):
         examples = listed(rows.filter(is_bad)["rt"].unique(maintain_order=True).head(3))
         tally.note(f"Trials count without a response time that is not a plain number ({examples}).", place)
+    if tally.columns.get("rt"):
+        _note_equal_times(rows, tally)
+    # For a time-out, tools write 0 or the time limit.
+    return rows.with_columns(rt_ms=pl.when(pl.col("response").is_not_null()).then("_time"))
+
+
+def _note_equal_times(rows: pl.DataFrame, tally: Tally) -> None:
     timed = rows.drop_nulls("_time").group_by("observer").agg(pl.len(), distinct=pl.col("_time").n_unique())
     if timed.select(((pl.col("len") > _MOST_EQUAL_TIMES) & (pl.col("distinct") == 1)).all()).item() and len(timed):
         tally.note("Each observer has one response time for all trials, so that column is probably another screen's.")
-    # For a time-out, tools write 0 or the time limit.
-    return rows.with_columns(rt_ms=pl.when(pl.col("response").is_not_null()).then("_time"))
 
 
 def _with_units_by_size(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
