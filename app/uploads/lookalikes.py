@@ -54,15 +54,7 @@ class Lookalikes:
         self._rows = cache(lambda aspect, category: View(aspect).of(looks, originals[category]))
         self._neighbours = cache(lambda aspect, category: nearest(self._rows(aspect, category)))
 
-    def among_themselves(self) -> Iterator[Link]:
-        """Such as a photograph that was saved again at another size."""
-        found = {category: self._neighbours("layout", category) for category in self._originals}
-        if not _has_near_misses(list(found.values())):
-            for category, own in self._originals.items():
-                for at in np.flatnonzero(found[category].similarity >= LONE_SIMILARITY):
-                    yield Link(own[at], own[found[category].candidate[at]], Evidence.PIXELS)
-
-    def in_folder(self, images: Folder, namesakes: Pairs) -> list[Link]:
+    def in_folder(self, images: Folder, namesakes: Pairs, *, is_distorted: bool) -> list[Link]:
         """The originals have every category that the images have."""
         view = max(_VIEWS, key=lambda view: self._mean_lead(images, view))
         clear: dict[Link, float] = {}
@@ -83,7 +75,9 @@ class Lookalikes:
             return [*clear, *(link for link in self._mutual(images, view) if link.image not in matched)]
         if _has_near_misses(neighbours):
             return []
-        needed = {Evidence.PIXELS: LONE_SIMILARITY, Evidence.NAME_AND_PIXELS: LONE_NAMESAKE_SIMILARITY}
+        # Within one condition, a match that no name bears out has to be a near copy.
+        unnamed_similarity = LONE_SIMILARITY if is_distorted else np.inf
+        needed = {Evidence.PIXELS: unnamed_similarity, Evidence.NAME_AND_PIXELS: LONE_NAMESAKE_SIMILARITY}
         return [link for link, similarity in clear.items() if similarity >= needed[link.evidence]]
 
     def _mutual(self, images: Folder, view: View) -> Iterator[Link]:
@@ -115,5 +109,8 @@ def _stands_out(found: Nearest) -> NDArray[np.bool_]:
 
 
 def _has_near_misses(found: list[Nearest]) -> bool:
-    every = np.concatenate([each.similarity for each in found])
-    return bool(np.mean((every >= NEAR_MISS_SIMILARITY) & (every < LONE_SIMILARITY)) > MAX_NEAR_MISS_SHARE)
+    # The best may be a copy, which is no miss.
+    every = np.concatenate(
+        [np.where(each.similarity < LONE_SIMILARITY, each.similarity, each.runner_up) for each in found]
+    )
+    return bool(np.mean(every >= NEAR_MISS_SIMILARITY) > MAX_NEAR_MISS_SHARE)

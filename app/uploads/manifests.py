@@ -110,7 +110,12 @@ def _said_by_folders(manifest: str, rows: list[dict[str, Any]], filled: set[str]
                 "Fill in a column named category."
             )
         return {entry.file: entry for entry in entries_of(folders)}
-    categories, splits = {row["file"]: row["category"] for row in rows}, splits_of(folders)
+    categories = {row["file"]: row["category"] for row in rows}
+    if len({each.split is None for each in folders.values()}) > 1:
+        # Such as train beside car and boat. The manifest has given the categories, so the folders can be anything.
+        notes.append("Only some images are in a train or test folder, so all are split at random.")
+        folders = {file: each._replace(split=None) for file, each in folders.items()}
+    splits = splits_of(folders)
     conditions = {} if "condition" in filled else conditions_of(folders, categories, notes)
     return {file: Entry(file, categories[file], conditions.get(file, BASE), splits[file]) for file in folders}
 

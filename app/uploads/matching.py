@@ -11,6 +11,7 @@ from app.uploads.evidence import Evidence, Folder, Link, Pairs
 from app.uploads.file_names import READINGS, Names, OriginalNames, Words, siblings
 from app.uploads.likeness import Look
 from app.uploads.lookalikes import Lookalikes
+from app.uploads.near_copies import near_copies
 
 # What versions in one folder may have in common: the first word of their names, the first two or all but the last;
 # or else the last word, or all but the first.
@@ -40,16 +41,20 @@ class Originals:
 
     def own_versions(self) -> list[Link]:
         """Those that lie side by side in this folder, such as 07_flip beside 07, or a copy that was saved again."""
-        return [*self._siblings.links(), *self._lookalikes.among_themselves()]
+        copies = (link for own in self._folder.values() for link in near_copies(self._looks, own, own))
+        return [*self._siblings.links(), *copies]
 
-    def versions_in(self, images: Folder, *, trust_names: bool) -> Comparison:
-        """With `trust_names`, a telling name is enough, even where the pixels show nothing."""
+    def versions_in(self, images: Folder, *, is_distorted: bool) -> Comparison:
+        """For images in another condition a telling name is enough, even where the pixels show nothing."""
         if not (images := {category: own for category, own in images.items() if category in self._folder}):
             return Comparison([], {}, {})
         names = {category: self._names_of(own) for category, own in images.items()}
         centred = Centred(self._looks, images)
-        namesakes, follow_names = self._best_namesakes(centred, names)
-        alike = self._lookalikes.in_folder(images, namesakes.pairs)
+        namesakes, follow_names = self._best_namesakes(centred, names, is_distorted=is_distorted)
+        copies = (
+            link for category, own in images.items() for link in near_copies(self._looks, own, self._folder[category])
+        )
+        alike = [*copies, *self._lookalikes.in_folder(images, namesakes.pairs, is_distorted=is_distorted)]
         plain_matches = {link.image: link for link in alike if link.evidence != Evidence.RESEMBLANCE}
 
         # A few true versions can vouch for a whole folder, so the other namesakes are judged again without them.
@@ -57,7 +62,7 @@ class Originals:
         are_different = agreement_of(rest, centred, self._centred).shows_different_pictures()
 
         links = {link.image: link for link in namesakes.links()} if follow_names and not are_different else {}
-        if trust_names:
+        if is_distorted:
             for category, own_names in names.items():
                 for image, original in self._names[category].telling_namesakes(own_names).items():
                     links.setdefault(image, Link(image, original, Evidence.NAME_ALONE))
@@ -86,7 +91,9 @@ class Originals:
                 return agreement
         return Agreement({}, {})
 
-    def _best_namesakes(self, images: Centred, names: dict[str, Names]) -> tuple[Agreement, bool]:
+    def _best_namesakes(
+        self, images: Centred, names: dict[str, Names], *, is_distorted: bool
+    ) -> tuple[Agreement, bool]:
         """Try each way of reading the names. Give the most convincing pairs, and whether they are versions."""
         tried: list[Pairs] = []
         shown: list[Agreement] = []
@@ -99,7 +106,8 @@ class Originals:
                 continue
             tried.append(pairs)
             agreement = agreement_of(pairs, images, self._centred)
-            if agreement.shows_versions():
+            # In one condition, s10_1 and s10_8 may be two photographs of one sitter, which the user has split.
+            if agreement.shows_versions() and (reading.is_whole or is_distorted):
                 shown.append(agreement)
             # Random names share a first letter or digit by chance, so a part alone raises no doubt.
             elif reading.is_whole or agreement.hints_at_versions():

@@ -116,13 +116,13 @@ def _infer(images: Sequence[Picture], looks: Look, training_condition: str) -> F
     for place, folder in sorted(folders.items()):
         # In one condition, a version would look the same. So train/cat/7.png is not test/cat/7.png for its name.
         is_distorted = place.condition != training_condition
-        comparison = learned.versions_in(folder, trust_names=is_distorted)
+        comparison = learned.versions_in(folder, is_distorted=is_distorted)
         links += comparison.links
         if is_distorted:
             doubtful |= comparison.doubtful
             unrelated |= comparison.unrelated
         if tested and place != tested_at:
-            among_tests = tested.versions_in(folder, trust_names=True).links
+            among_tests = tested.versions_in(folder, is_distorted=True).links
             # A guess between two test images guards against no leak, and could chain pictures together.
             links += [link for link in among_tests if link.evidence != Evidence.RESEMBLANCE]
     if has_split:
