@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.15-slim
 
 # Where torch comes from. The GPU worker leaves it empty, for PyPI's CUDA build.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu

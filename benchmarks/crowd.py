@@ -47,7 +47,7 @@ class Person:
         for _ in range(MAX_ATTEMPTS):
             try:
                 status, answer = await self._exchange(head.encode() + content)
-            except (OSError, asyncio.IncompleteReadError):
+            except OSError, asyncio.IncompleteReadError:
                 self.close()
             else:
                 if status == 200:

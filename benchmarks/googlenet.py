@@ -57,7 +57,10 @@ def run(name: str, options: argparse.Namespace) -> dict[str, float]:
             is_right.append(training.network.answer(images).argmax(axis=1) == label)
     accuracy, images_per_s = np.concatenate(is_right).mean(), training.step * recipe.batch_size / training_s
     where = training.network.device.describe()
-    print(f"Problem {name}: {accuracy:.4f} after {training_s:.0f} s at {images_per_s:,.0f} images/s on {where}", flush=True)
+    print(
+        f"Problem {name}: {accuracy:.4f} after {training_s:.0f} s at {images_per_s:,.0f} images/s on {where}",
+        flush=True,
+    )
     return {f"accuracy_{name}": round(float(accuracy), 4), f"train_{name}_per_s": round(images_per_s)}
 
 

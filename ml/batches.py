@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import Pixels
 
 BATCHES_AHEAD = 3
-Made = TypeVar("Made")
 
 
 class Example(NamedTuple):
@@ -76,7 +75,7 @@ def stack_images(images: Sequence[Pixels]) -> Pixels:
     return np.stack([np.broadcast_to(plane, (*plane.shape[:2], channels)) for plane in planes])
 
 
-def ahead(make: Callable[[int], Made], steps: Iterable[int]) -> Generator[Made, None, None]:
+def ahead[Made](make: Callable[[int], Made], steps: Iterable[int]) -> Generator[Made, None, None]:
     """`map(make, steps)`, kept a few steps ahead by a thread. Close it to end the thread."""
     pool = ThreadPoolExecutor(1, "stimuli")
     queue: deque[Future[Made]] = deque()

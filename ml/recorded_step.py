@@ -31,7 +31,7 @@ class RecordedStep:
         self._batch, self._labels, self._graph = batch.clone(), labels.clone(), torch.cuda.CUDAGraph()
         buffers = [(buffer, buffer.clone()) for buffer in network.buffers()]
         # Libraries set themselves up in a first pass, which cannot be recorded. Nor can the default stream.
-        stream = torch.cuda.Stream()
+        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             backpropagate(self._batch, self._labels)

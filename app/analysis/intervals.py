@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import stdtr, stdtrit
 
 from app.analysis.estimate import Estimate, defined
 
@@ -55,7 +56,7 @@ class Interval(NamedTuple):
         value, low, high = defined(self.value), defined(self.low), defined(self.high)
         return Estimate(metric, observer, other, condition, value, low, high, self.n, self.over)
 
-    def within(self, lowest: float, highest: float) -> "Interval":
+    def within(self, lowest: float, highest: float) -> Interval:
         return self._replace(low=max(self.low, lowest), high=min(self.high, highest))
 
 
@@ -99,7 +100,6 @@ def _from_sources(value: float, sources: Sources, n: int, over: str) -> Interval
 
 
 def _t_95(freedom: float) -> float:
-    from scipy.special import stdtrit
 
     return float(stdtrit(freedom, 0.975))
 
@@ -139,7 +139,6 @@ def _scaled_sources(weight: float, part: Interval) -> Sources:
 
 def paired_t(differences: NDArray[np.float64]) -> tuple[float, float, float]:
     """Give t, its two-sided p and d_z. They are not numbers when the differences do not vary."""
-    from scipy.special import stdtr
 
     n = len(differences)
     # Equal differences of fractions can differ by rounding, which would give an enormous t.

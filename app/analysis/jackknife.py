@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from app.analysis.intervals import Z_95
 from app.analysis.kappa import Floats, Table, ratio
@@ -31,7 +32,7 @@ class Effects(NamedTuple):
     """What kappa lacks because it is a ratio of few images."""
 
     @classmethod
-    def of(cls, table: Table) -> "Effects":
+    def of(cls, table: Table) -> Effects:
         removed, added = table.changes(-1), table.changes(1)
         total = np.sum([cell * change for cell, change in zip(table.cells, removed, strict=True)], axis=0)
         mean = ratio(total, table.showings)
@@ -83,7 +84,6 @@ class Uncertainty(NamedTuple):
 
     def generalised_limits(self, spreads: Sequence[ObserverSpread]) -> tuple[Floats, Floats]:
         """Give limits that allow for other observers too, with degrees of freedom as in `intervals.weighted_sum`."""
-        from scipy.special import stdtrit
 
         variance, shares, doubt = self.variance, Z_95 * self.variance, np.zeros_like(self.variance)
         for spread in spreads:

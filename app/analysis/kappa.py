@@ -35,7 +35,7 @@ class Outcomes:
     """The column at which each image's showings begin."""
 
     @classmethod
-    def of(cls, trials: pl.DataFrame, observers: Sequence[str]) -> "Outcomes":
+    def of(cls, trials: pl.DataFrame, observers: Sequence[str]) -> Outcomes:
         """Arrange trials that have an `image` number, and a `showing` number that counts from 0."""
         rows = trials["observer"].cast(pl.Enum(observers)).to_physical().to_numpy()
         images, showings = trials["image"].rank("dense").to_numpy() - 1, trials["showing"].to_numpy().astype(np.intp)
@@ -58,11 +58,11 @@ class Outcomes:
         return (self.right + self.wrong)[:, self.first_showings]
 
     @cached_property
-    def everyone(self) -> "Table":
+    def everyone(self) -> Table:
         rows = np.arange(len(self.right))
         return self.table(rows, rows)
 
-    def table(self, first: Indices, second: Indices) -> "Table":
+    def table(self, first: Indices, second: Indices) -> Table:
         """Count the paired showings of every observer in `first` with every observer in `second`."""
         cells = [own @ other.mT for own, other in self._cell_answers(first, second)]
         images = self.seen[first] @ self.seen[second].mT if self.has_repeats else sum(cells[1:], cells[0])
@@ -91,7 +91,7 @@ class Table:
     images: Floats
     """The images that the pair has in common. An observer has none with themselves."""
 
-    def select(self, first: Indices, second: Indices) -> "Table":
+    def select(self, first: Indices, second: Indices) -> Table:
         """Make each of these pairs a comparison of its own."""
         return Table([cell[first, second, None, None] for cell in self.cells], self.images[first, second, None, None])
 

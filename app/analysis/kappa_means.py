@@ -97,7 +97,7 @@ class Comparison(NamedTuple):
     spreads: list[ObserverSpread]
     """One for each side that has several observers."""
 
-    def minus(self, other: "Comparison") -> Uncertainty:
+    def minus(self, other: Comparison) -> Uncertainty:
         """Subtract another comparison on the same images, so that what an image does to both cancels out."""
         pulls, ours, theirs = self.image_pulls - other.image_pulls, self.overall, other.overall
         squares = pulls * pulls

@@ -107,7 +107,7 @@ def sheet_rows(data: bytes, filename: str, known_keys: frozenset[str]) -> Iterat
             name: workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in workbook.sheet_names
         }
-    except (zipfile.BadZipFile, fastexcel.FastExcelError):
+    except zipfile.BadZipFile, fastexcel.FastExcelError:
         raise RefusedError(f"{filename} cannot be opened as an xlsx workbook. Save it again, or as CSV.") from None
 
     def rows(name: str) -> Iterator[Row]:

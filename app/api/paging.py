@@ -1,7 +1,7 @@
 """Pages of rows by cursor. Ids only grow, so rows that arrive or go in between never shift a page."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import Query
@@ -13,13 +13,11 @@ from app.database.schema import MAX_ID
 from app.database.settled import last_settled_id
 from app.database.tables import observers
 
-Item = TypeVar("Item")
-
 Cursor = Annotated[int, Query(ge=0, le=MAX_ID, description="The `next_cursor` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=10_000, description="Rows on a page.")]
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next_cursor: int | None = Field(description="Null on the last page.")
 

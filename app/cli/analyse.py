@@ -2,16 +2,22 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from pydantic_core import to_json
 
 from app.analysis.estimate import Contrast
 from app.cli import trial_options as options
 from ml.errors import RefusedError
-
-if TYPE_CHECKING:
-    from app.analysis.estimates import Plan
+lazy from app.analysis.estimates import Plan, estimates
+lazy from app.analysis.learning import Criterion
+lazy from app.analysis.printing import print_tables
+lazy from app.analysis.streaks import StreakCriterion
+lazy from app.analysis.trials import counted, groups_of, in_order
+lazy from app.results.plan import planned_analysis
+lazy from app.studies.definition import from_toml
+lazy from app.trial_files.sources import read_path
 
 _UNEXPLAINED = (
     "Excluded observers with no `exclusion` to say why ({:,}) are left out of the learning curves too. If any only "
@@ -54,13 +60,6 @@ def analyse(
     save_mapping: options.SaveMapping = None,
 ) -> None:
     """Analyse trial files: accuracy, t-tests, contrasts and error consistency, with 95% intervals."""
-    from pydantic_core import to_json
-
-    from app.analysis.estimates import Plan, estimates
-    from app.analysis.learning import Criterion
-    from app.analysis.printing import print_tables
-    from app.analysis.streaks import StreakCriterion
-    from app.analysis.trials import counted, groups_of, in_order
 
     asked = Plan(baseline, tuple(map(_contrast, contrast or ())), Criterion(criterion) if criterion else None)
     filed = _study_plan(study) if study else asked
@@ -97,10 +96,7 @@ def analyse(
         print_tables(found, groups_of(trials))
 
 
-def _study_plan(path: Path) -> "Plan":
-    from app.results.plan import planned_analysis
-    from app.studies.definition import from_toml
-    from app.trial_files.sources import read_path
+def _study_plan(path: Path) -> Plan:
 
     return planned_analysis(from_toml(read_path(path)))
 

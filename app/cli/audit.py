@@ -1,19 +1,27 @@
 """`eyetoeye audit`."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
-
-if TYPE_CHECKING:
-    from app.processes.progress import Report
-    from app.studies.definition import Stimuli
-    from ml.stimuli.interface import StimulusSet
+lazy from app.audit.service import learned_conditions
+lazy from app.audit.words import CAVEAT, as_text
+lazy from app.errors import NotFoundError
+lazy from app.processes.progress import Report
+lazy from app.studies.definition import OWN_IMAGES, Stimuli, from_fields
+lazy from app.studies.stimuli import open_generated, open_stimuli
+lazy from app.uploads.new_studies import read_from_disk
+lazy from ml import audit as auditing
+lazy from ml.stimuli.catalogue import GENERATED
+lazy from ml.stimuli.interface import StimulusSet
 
 
 def audit(
@@ -39,13 +47,6 @@ def audit(
     as_json: Annotated[bool, typer.Option("--json", help="Print one record for each cue.")] = False,
 ) -> None:
     """Try to tell the categories apart by cues that should not matter, such as the amount of ink."""
-    import json
-    from dataclasses import asdict
-    from functools import partial
-
-    from app.audit.service import learned_conditions
-    from app.audit.words import CAVEAT, as_text
-    from ml import audit as auditing
 
     given = {"variant": variant, "size_px": size, "seed": seed}
     changes = {field: value for field, value in given.items() if value is not None}
@@ -69,14 +70,9 @@ def audit(
 
 
 @contextmanager
-def _opened(name: str, changes: dict[str, Any], report: "Report") -> Iterator[tuple["Stimuli", "StimulusSet"]]:
-    from app.errors import NotFoundError
-    from app.studies.definition import OWN_IMAGES, from_fields
-    from app.studies.stimuli import open_generated, open_stimuli
-    from app.uploads.new_studies import read_from_disk
-    from ml.stimuli.catalogue import GENERATED
+def _opened(name: str, changes: dict[str, Any], report: Report) -> Iterator[tuple[Stimuli, StimulusSet]]:
 
-    def changed(fields: dict[str, Any]) -> "Stimuli":
+    def changed(fields: dict[str, Any]) -> Stimuli:
         return from_fields({"name": "audit", "title": "Audit", "stimuli": fields | changes}).stimuli
 
     if name in GENERATED:

@@ -7,11 +7,11 @@ import typer
 
 from app.cli.common import connect, progress_bar
 from ml.errors import RefusedError
+lazy from app.database.backup import restore_backup, write_backup
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
     """Copy the whole database to one file. It is safe while collecting."""
-    from app.database.backup import write_backup
 
     with progress_bar() as report:
         write_backup(connect()[1], file.resolve(), report)
@@ -20,7 +20,6 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> 
 
 def restore(file: Annotated[Path, typer.Argument(help="A file from `eyetoeye backup`.")]) -> None:
     """Fill an empty database, SQLite or PostgreSQL, from a backup."""
-    from app.database.backup import restore_backup
 
     if not file.is_file():
         raise RefusedError(f"There is no file at {file}.")

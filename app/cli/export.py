@@ -4,9 +4,12 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+lazy from rich.filesize import decimal
 
 from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
+lazy from app.exports.downloads import FORMATS, write_export
+lazy from app.processes.scratch import scratch_folder
 
 _BY_SUFFIX = {".zip": "archive", ".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
 
@@ -21,10 +24,6 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is there.")] = False,
 ) -> None:
     """Write a de-identified Psych-DS archive of a study, or its trials as CSV, Parquet, xlsx or model-vs-human's."""
-    from rich.filesize import decimal
-
-    from app.exports.downloads import FORMATS, write_export
-    from app.processes.scratch import scratch_folder
 
     _, database = connect()
     found = named_study(database, study)

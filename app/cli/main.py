@@ -1,4 +1,4 @@
-"""The `eyetoeye` command. Each command imports its libraries when it runs, so that --help is quick."""
+"""The `eyetoeye` command. The commands' imports are lazy, so that --help is quick."""
 
 import io
 import sys

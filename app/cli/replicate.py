@@ -3,26 +3,41 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from app.cli.common import COMMAND_LINE, connect, progress_bar
 from ml.errors import RefusedError
-
-if TYPE_CHECKING:
-    from app.database.connection import Database
-    from app.replication.attempts import Attempt, TimeLeft
-    from app.replication.evidence import Evidence
-    from app.results.figures import Figure
-    from app.settings import Settings
-
-    # Each attempt's status and progress by its name, and the time that is left.
-    Look = tuple[dict[str, tuple[str, str]], TimeLeft | None]
+lazy from app.database.connection import Database
+lazy from app.replication import charts
+lazy from app.replication.attempts import Attempt, TimeLeft, find_attempts, queue_replication, time_left, time_left_line
+lazy from app.replication.evidence import Evidence
+lazy from app.replication.paper_figures import PAPER_FIGURES
+lazy from app.replication.regimes import NETWORKS
+lazy from app.replication.report import claim_row, claims_table, report
+lazy from app.results.downloads import figure_csv
+lazy from app.results.figures import Figure
+lazy from app.results.theme import PRINT_WIDTH_PX, rendered
+lazy from app.runs.heartbeats import live_workers
+lazy from app.runs.process import local_worker
+lazy from app.runs.tables import ACTIVE
+lazy from app.settings import Settings
+lazy from app.svrt import attempts as svrt_attempts
+lazy from app.svrt import charts as svrt_charts
+lazy from app.svrt.claims import CLAIMS
+lazy from app.svrt.comparison import as_markdown, tables
+lazy from app.svrt.evidence import Evidence as SvrtEvidence
+lazy from app.svrt.figures import figures as svrt_figures
+lazy from app.svrt.published import CREDIT
 
 POLL_S = 2.0
+
+# Each attempt's status and progress by its name, and the time that is left.
+type Look = tuple[dict[str, tuple[str, str]], TimeLeft | None]
 
 commands = typer.Typer(help="Run a paper's simulations, and judge its claims.", no_args_is_help=True)
 
@@ -44,10 +59,6 @@ def shape(
     wait: Annotated[bool, typer.Option(help="Follow the runs, starting a worker if none is running.")] = True,
 ) -> None:
     """Malhotra et al.'s nine training regimes. What is done is skipped. Prints the claims and verdicts as Markdown."""
-    from app.replication.attempts import find_attempts, queue_replication, time_left
-    from app.replication.evidence import Evidence
-    from app.replication.regimes import NETWORKS
-    from app.replication.report import report
 
     networks, files = list(dict.fromkeys(network or NETWORKS)), {}
     for name, _, file in (each.partition("=") for each in weights or []):
@@ -60,11 +71,11 @@ def shape(
     queued = queue_replication(settings, database, scale, networks, files, by=COMMAND_LINE, from_shell=True)
     print(f"Queued {queued} jobs." if queued else "Everything is done or under way.", file=sys.stderr)
 
-    def look() -> list["Attempt"]:
+    def look() -> list[Attempt]:
         with database.read() as connection:
             return [each for each in find_attempts(connection, scale) if each.network in networks]
 
-    def progress(workers: int) -> "Look":
+    def progress(workers: int) -> Look:
         attempts = look()
         named = {f"{NETWORKS[each.network]}, {each.regime.key}": (each.status, each.line) for each in attempts}
         return named, time_left(attempts, workers)
@@ -93,30 +104,23 @@ def svrt(
     wait: Annotated[bool, typer.Option(help="Follow the runs, starting a worker if none is running.")] = True,
 ) -> None:
     """Stabinger et al.'s networks on SVRT. What is done is skipped. Prints the tables and verdicts as Markdown."""
-    from app.replication.report import claim_row, claims_table
-    from app.svrt import charts
-    from app.svrt.attempts import find_attempts, queue_replication, time_left
-    from app.svrt.claims import CLAIMS
-    from app.svrt.comparison import as_markdown, tables
-    from app.svrt.evidence import Evidence
-    from app.svrt.figures import figures as svrt_figures
-    from app.svrt.published import CREDIT
 
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
     settings, database = connect(create=True)
-    queued = queue_replication(settings, database, scale, by=COMMAND_LINE)
+    queued = svrt_attempts.queue_replication(settings, database, scale, by=COMMAND_LINE)
     print(f"Queued {queued} runs." if queued else "Everything is done or under way.", file=sys.stderr)
 
-    def look(workers: int) -> "Look":
+    def look(workers: int) -> Look:
         with database.read() as connection:
-            attempts = find_attempts(connection, scale)
-        return {each.experiment.title: (each.status, each.line) for each in attempts}, time_left(attempts, workers)
+            attempts = svrt_attempts.find_attempts(connection, scale)
+        named = {each.experiment.title: (each.status, each.line) for each in attempts}
+        return named, svrt_attempts.time_left(attempts, workers)
 
     if wait:
         _follow(settings, database, look)
     with database.read() as connection:
-        evidence = Evidence(database, scale, find_attempts(connection, scale))
+        evidence = SvrtEvidence(database, scale, svrt_attempts.find_attempts(connection, scale))
     verdicts = [
         claims_table([observer], [claim_row(claim, [claim.finding(evidence)]) for claim in claims], "Where")
         for observer, claims in CLAIMS.items()
@@ -124,19 +128,13 @@ def svrt(
     print(*map(as_markdown, tables(evidence)), f"Published: {CREDIT}", *verdicts, sep="\n\n")
     if figures:
         for figure in svrt_figures(evidence, 0.9).values():
-            _write_figure(figure, partial(charts.spec, figure), figures / f"svrt-{figure.name}")
+            _write_figure(figure, partial(svrt_charts.spec, figure), figures / f"svrt-{figure.name}")
     if wait and any(each.status != "done" for each in evidence.attempts):
         raise typer.Exit(1)
 
 
-def _follow(settings: "Settings", database: "Database", look: Callable[[int], "Look"]) -> None:
+def _follow(settings: Settings, database: Database, look: Callable[[int], Look]) -> None:
     """`look` is told how many workers there are."""
-    from contextlib import nullcontext
-
-    from app.replication.attempts import time_left_line
-    from app.runs.heartbeats import live_workers
-    from app.runs.process import local_worker
-    from app.runs.tables import ACTIVE
 
     def workers() -> int:
         with database.read() as connection:
@@ -155,9 +153,7 @@ def _follow(settings: "Settings", database: "Database", look: Callable[[int], "L
             show(line, len(attempts) - len(waiting), len(attempts))
 
 
-def _write_figures(evidence: dict[str, "Evidence"], folder: Path) -> None:
-    from app.replication import charts
-    from app.replication.paper_figures import PAPER_FIGURES
+def _write_figures(evidence: dict[str, Evidence], folder: Path) -> None:
 
     for network, own in evidence.items():
         for figure in PAPER_FIGURES.values():
@@ -165,9 +161,7 @@ def _write_figures(evidence: dict[str, "Evidence"], folder: Path) -> None:
                 _write_figure(drawing, partial(charts.spec, drawing), folder / f"{network}-{figure.name}")
 
 
-def _write_figure(figure: "Figure", spec: Callable[[int], dict[str, Any]], stem: Path) -> None:
-    from app.results.downloads import figure_csv
-    from app.results.theme import PRINT_WIDTH_PX, rendered
+def _write_figure(figure: Figure, spec: Callable[[int], dict[str, Any]], stem: Path) -> None:
 
     stem.with_suffix(".svg").write_bytes(rendered(spec(PRINT_WIDTH_PX), "svg"))
     stem.with_suffix(".csv").write_bytes(figure_csv(figure))

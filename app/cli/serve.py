@@ -1,11 +1,20 @@
 """`eyetoeye demo`, `serve` and `worker`: the commands that keep running."""
 
+import socket
 from typing import Annotated
 
 import typer
 
 from app.cli.common import COMMAND_LINE, connect
 from ml.errors import RefusedError
+lazy from app.runs.heartbeats import live_workers
+lazy from app.runs.process import prepare_process
+lazy from app.runs.queue import queue_planned
+lazy from app.runs.worker import run_worker
+lazy from app.studies.changes import save_study, set_status
+lazy from app.studies.definition import builtin
+lazy from app.studies.study import latest_studies
+lazy from app.web.process import listen, run_server
 
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
@@ -13,11 +22,6 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Set up the polygon study, start the server and a worker, and queue VGG-16."""
-    from app.runs.queue import queue_planned
-    from app.studies.changes import save_study, set_status
-    from app.studies.definition import builtin
-    from app.studies.study import latest_studies
-    from app.web.process import listen, run_server
 
     listener = listen(host, port)
     settings, database = connect(create=True)
@@ -44,7 +48,6 @@ def serve(
     processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes. More than one suits PostgreSQL.")] = 1,
 ) -> None:
     """Serve the studies, the dashboard and the API, with one local worker."""
-    from app.web.process import listen, run_server
 
     listener = listen(host, port)
     run_server(*connect(create=True), listener, with_worker=not no_worker, links={}, processes=processes)
@@ -58,18 +61,13 @@ def worker(
     if check:
         _check_worker()
         return
-    from app.runs.process import prepare_process
 
     prepare_process(attached=attached)
-    from app.runs.worker import run_worker
 
     run_worker(*connect(create=True))
 
 
 def _check_worker() -> None:
-    import socket
-
-    from app.runs.heartbeats import live_workers
 
     settings, database = connect()
     with database.read() as connection:

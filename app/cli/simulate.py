@@ -5,9 +5,13 @@ from contextlib import nullcontext
 from typing import Annotated
 
 import typer
+lazy import httpx2
 
 from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
+lazy from app.participants.rehearsals import remove_rehearsals
+lazy from app.participants.simulation import Visitor, guesser, private_server, simulation_pass
+lazy from app.web.pages import counted
 
 
 def simulate(
@@ -24,11 +28,6 @@ def simulate(
     remove: Annotated[bool, typer.Option("--remove", help="Delete the study's simulated participants.")] = False,
 ) -> None:
     """Rehearse a study with simulated participants, through the HTTP interface that browsers use."""
-    import httpx2
-
-    from app.participants.rehearsals import remove_rehearsals
-    from app.participants.simulation import Visitor, guesser, private_server, simulation_pass
-    from app.web.pages import counted
 
     settings, database = connect()
     found = named_study(database, study)

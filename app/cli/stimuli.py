@@ -8,6 +8,8 @@ import typer
 
 from app.cli.common import progress_bar
 from ml.errors import RefusedError
+lazy from ml.stimuli.catalogue import open_set
+lazy from ml.stimuli.pixels import to_png
 
 
 def stimuli(
@@ -28,8 +30,6 @@ def stimuli(
     variant: Annotated[str | None, typer.Option(help="For SVRT: original, identical or repaired.")] = None,
 ) -> None:
     """Write a stimulus set's images as PNG files, with manifest.csv (file, category, condition)."""
-    from ml.stimuli.catalogue import open_set
-    from ml.stimuli.pixels import to_png
 
     images = open_set(name, seed=seed, size_px=size, jitter=jitter, **({"variant": variant} if variant else {}))
     conditions = list(dict.fromkeys(condition or images.conditions[:1]))

@@ -1,21 +1,43 @@
 """`eyetoeye study`: study files on disk, and the studies in the database."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
+lazy import tomli_w
 
 from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from ml.errors import RefusedError
-
-if TYPE_CHECKING:
-    from app.database.connection import Database
-    from app.processes.progress import Report
-    from app.studies.definition import Definition, Stimuli
-    from app.studies.study import Study
-    from app.uploads.image_sets import ImageSet
+lazy from app.audit.service import audit_condition
+lazy from app.cli.image_review import review_lines
+lazy from app.database.connection import Database
+lazy from app.exports.formats import as_csv
+lazy from app.processes.progress import Report
+lazy from app.studies.changes import NewVersionError, lock_study, save_study, set_status
+lazy from app.studies.definition import (
+    MAX_FILE_BYTES,
+    NO_IMAGES,
+    OWN_IMAGES,
+    Definition,
+    Stimuli,
+    builtin,
+    builtin_files,
+    from_fields,
+    from_toml,
+    to_toml,
+)
+lazy from app.studies.image_review import inferred_manifest, review_images
+lazy from app.studies.preview import cautions, outline
+lazy from app.studies.stimuli import open_generated, own_images, prepare
+lazy from app.studies.study import Study, find_study, latest_studies
+lazy from app.uploads import example
+lazy from app.uploads.image_sets import ImageSet
+lazy from app.uploads.new_studies import name_for, read_from_disk, starting_fields, stored_with
+lazy from app.uploads.stored_before import keep_if_unchanged
 
 commands = typer.Typer(help="Create, check and add studies.", no_args_is_help=True)
 
@@ -31,11 +53,6 @@ def new(
     original: Annotated[str | None, typer.Option("--from", metavar="NAME", help="A built-in study to copy.")] = None,
 ) -> None:
     """Write a study file. With neither option it is a small example, images included."""
-    import re
-
-    from app.studies.definition import builtin, builtin_files
-    from app.uploads import example
-    from app.uploads.new_studies import name_for
 
     file, name = folder / STUDY_FILE, name_for(folder.resolve().name)
     if images and original:
@@ -69,9 +86,6 @@ def check(
     ] = None,
 ) -> None:
     """Check a study file and its images, and say what people would get. Nothing is stored."""
-    from app.studies.definition import NO_IMAGES
-    from app.studies.preview import cautions, outline
-    from app.studies.stimuli import open_generated, prepare
 
     if write_manifest and write_manifest.exists():
         raise RefusedError(f"{write_manifest} is already there. Choose another name.")
@@ -98,9 +112,6 @@ def add(
     ] = False,
 ) -> None:
     """Add a study with its images, as a draft, or update the study of that name."""
-    from app.studies.changes import NewVersionError, save_study
-    from app.uploads.new_studies import stored_with
-    from app.uploads.stored_before import keep_if_unchanged
 
     change = None
     with progress_bar() as report, _read(file, report) as (definition, image_set):
@@ -122,7 +133,6 @@ def add(
 @commands.command("list")
 def list_studies() -> None:
     """List the studies."""
-    from app.studies.study import latest_studies
 
     with connect()[1].read() as connection:
         studies = latest_studies(connection)
@@ -136,7 +146,6 @@ def list_studies() -> None:
 @commands.command()
 def show(study: Ref) -> None:
     """Print a study's file, with every default filled in."""
-    from app.studies.definition import to_toml
 
     # As bytes, since TOML is UTF-8 whatever the terminal's encoding.
     typer.echo(to_toml(named_study(connect()[1], study).definition).encode(), nl=False)
@@ -151,8 +160,6 @@ def status(
     ] = None,
 ) -> None:
     """Print a study's status, or change it."""
-    from app.studies.changes import lock_study, set_status
-    from app.studies.study import find_study
 
     _, database = connect()
     if new_status == "open":
@@ -165,9 +172,8 @@ def status(
     print(f"{found.ref}: {found.status}")
 
 
-def _print_audit(database: "Database", study: "Study") -> None:
+def _print_audit(database: Database, study: Study) -> None:
     """On standard error, since it is advice and not the command's answer."""
-    from app.audit.service import audit_condition
 
     if not study.has_stimuli or study.status == "open":
         return
@@ -176,9 +182,7 @@ def _print_audit(database: "Database", study: "Study") -> None:
         typer.echo(f"Audit of {condition or study.name}: {said}", err=True)
 
 
-def _about_images(image_set: "ImageSet | None", section: "Stimuli", *, all_files: bool) -> list[str]:
-    from app.cli.image_review import review_lines
-    from app.studies.image_review import review_images
+def _about_images(image_set: ImageSet | None, section: Stimuli, *, all_files: bool) -> list[str]:
 
     if not image_set:
         return []
@@ -186,9 +190,7 @@ def _about_images(image_set: "ImageSet | None", section: "Stimuli", *, all_files
     return [*lines, *(f"Note: {note}" for note in image_set.notes)]
 
 
-def _write_manifest(image_set: "ImageSet | None", path: Path) -> None:
-    from app.exports.formats import as_csv
-    from app.studies.image_review import inferred_manifest
+def _write_manifest(image_set: ImageSet | None, path: Path) -> None:
 
     if not image_set:
         raise RefusedError("--write-manifest is for a study of your own images.")
@@ -196,12 +198,6 @@ def _write_manifest(image_set: "ImageSet | None", path: Path) -> None:
 
 
 def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
-    import os
-
-    import tomli_w
-
-    from app.studies.definition import OWN_IMAGES, from_fields
-    from app.uploads.new_studies import read_from_disk, starting_fields
 
     section = {"set": OWN_IMAGES, "images": Path(os.path.relpath(images.resolve(), folder.resolve())).as_posix()}
     fields = {"name": name, "title": title, "stimuli": section}
@@ -212,12 +208,7 @@ def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
 
 
 @contextmanager
-def _read(file: Path, report: "Report") -> Iterator[tuple["Definition", "ImageSet | None"]]:
-    import re
-
-    from app.studies.definition import MAX_FILE_BYTES, OWN_IMAGES, from_toml
-    from app.studies.stimuli import own_images
-    from app.uploads.new_studies import read_from_disk
+def _read(file: Path, report: Report) -> Iterator[tuple[Definition, ImageSet | None]]:
 
     file = file / STUDY_FILE if file.is_dir() else file
     with file.open("rb") as opened:

@@ -1,15 +1,18 @@
 """`eyetoeye sweep`."""
 
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
 from app.cli.common import COMMAND_LINE, connect, named_study
 from app.cli.train import follow_runs
 from ml.errors import RefusedError
-
-if TYPE_CHECKING:
-    from app.runs.queue import Run
+lazy from app.analysis.formatting import number, span
+lazy from app.runs.plan import plan_from
+lazy from app.runs.queue import Run, queue_runs, study_runs
+lazy from app.runs.sweeps import find_sweeps, swept
+lazy from app.runs.tables import ACTIVE
 
 
 def sweep(
@@ -30,13 +33,6 @@ def sweep(
     wait: Annotated[bool, typer.Option(help="Follow the runs, starting a worker if none is running.")] = True,
 ) -> None:
     """Train on more and more images, and report how many it takes to reach an accuracy. What is done is skipped."""
-    from dataclasses import asdict
-
-    from app.analysis.formatting import number, span
-    from app.runs.plan import plan_from
-    from app.runs.queue import queue_runs, study_runs
-    from app.runs.sweeps import find_sweeps, swept
-    from app.runs.tables import ACTIVE
 
     counts = [part.strip() for part in sizes.split(",")]
     if not all(count.isdecimal() and len(count) < 8 and 1 <= int(count) <= 1_000_000 for count in counts):
@@ -56,7 +52,7 @@ def sweep(
             checked = plan_from(asdict(each) | {"condition": problem})
             queue_runs(settings, database, found, checked, by=COMMAND_LINE, from_shell=True)
 
-    def own_runs() -> list["Run"]:
+    def own_runs() -> list[Run]:
         with database.read() as connection:
             runs = [run for run in study_runs(connection, found.id) if run.label in {each.label for each in sized}]
         return [run for run in runs if not condition or run.plan["condition"] in condition]

@@ -2,18 +2,22 @@
 
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from ml.errors import RefusedError
-
-if TYPE_CHECKING:
-    from app.database.connection import Database
-    from app.runs.queue import Run
-    from app.settings import Settings
+lazy from app.database.connection import Database
+lazy from app.runs.describe import progress_line
+lazy from app.runs.heartbeats import live_workers
+lazy from app.runs.plan import plan_from
+lazy from app.runs.process import local_worker
+lazy from app.runs.queue import Run, find_run, queue_new_runs, queue_planned, run_name
+lazy from app.runs.tables import ACTIVE
+lazy from app.settings import Settings
 
 POLL_S = 0.5
 
@@ -38,8 +42,6 @@ def train(
     wait: Annotated[bool, typer.Option(help="Follow the runs, starting a worker if none is running.")] = True,
 ) -> None:
     """Train networks on a study, and store their answers as trials."""
-    from app.runs.plan import plan_from
-    from app.runs.queue import queue_new_runs, queue_planned
 
     if weights and weights.lower().endswith(".safetensors"):
         weights = str(Path(weights).resolve(strict=True))
@@ -64,12 +66,8 @@ def train(
         raise typer.Exit(1)
 
 
-def follow_runs(settings: "Settings", database: "Database", run_ids: list[int]) -> bool:
+def follow_runs(settings: Settings, database: Database, run_ids: list[int]) -> bool:
     """To their end, with a worker of its own if none is running. Gives whether all of them succeeded."""
-    from contextlib import nullcontext
-
-    from app.runs.heartbeats import live_workers
-    from app.runs.process import local_worker
 
     with database.read() as connection:
         has_worker = bool(live_workers(connection, settings))
@@ -78,10 +76,7 @@ def follow_runs(settings: "Settings", database: "Database", run_ids: list[int]) 
     return all(run.status == "done" for run in ended)
 
 
-def _follow(database: "Database", run_id: int) -> "Run":
-    from app.runs.describe import progress_line
-    from app.runs.queue import find_run, run_name
-    from app.runs.tables import ACTIVE
+def _follow(database: Database, run_id: int) -> Run:
 
     with progress_bar() as show:
         while True:

@@ -3,16 +3,16 @@
 import sys
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+lazy import polars as pl
 
 from ml.errors import RefusedError
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from app.trial_files.mapping import Mapping
+lazy from app.trial_files.mapping import ROLES, Mapping, UndecidedError, from_toml, key_meanings, to_toml
+lazy from app.trial_files.reading import read_trials
+lazy from app.trial_files.sources import open_files, read_path
+lazy from app.trial_files.tally import Tally
 
 _ROLES = "observer, category, response, condition, stimulus, expected, correct, rt, stimulus_set, key_group"
 
@@ -50,9 +50,7 @@ def mapping_from(
     response: list[str],
     response_for: list[str],
     settings: dict[str, object],
-) -> "Mapping":
-    from app.trial_files.mapping import Mapping, from_toml, key_meanings
-    from app.trial_files.sources import read_path
+) -> Mapping:
 
     base = from_toml(read_path(saved), str(saved)) if saved else Mapping()
     columns: dict[str, list[str]] = defaultdict(list)
@@ -70,7 +68,6 @@ def mapping_from(
 
 
 def _by_role(option: str, texts: list[str]) -> list[tuple[Any, str]]:
-    from app.trial_files.mapping import ROLES
 
     pairs = []
     for text in texts:
@@ -84,12 +81,8 @@ def _by_role(option: str, texts: list[str]) -> list[tuple[Any, str]]:
     return pairs
 
 
-def read_and_report(files: list[Path], mapping: "Mapping") -> "pl.DataFrame":
+def read_and_report(files: list[Path], mapping: Mapping) -> pl.DataFrame:
     """The tally goes to standard error, so that standard output stays the results alone."""
-    from app.trial_files.mapping import UndecidedError
-    from app.trial_files.reading import read_trials
-    from app.trial_files.sources import open_files
-    from app.trial_files.tally import Tally
 
     tally = Tally()
     try:
@@ -100,8 +93,7 @@ def read_and_report(files: list[Path], mapping: "Mapping") -> "pl.DataFrame":
     return trials
 
 
-def save(mapping: "Mapping", path: Path) -> None:
-    from app.trial_files.mapping import to_toml
+def save(mapping: Mapping, path: Path) -> None:
 
     try:
         with path.open("x", encoding="utf-8") as file:

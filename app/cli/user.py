@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli.common import connect
+lazy from app.accounts.passwords import account_name, add_account, find_account_id, hash_password, set_password
+lazy from app.accounts.tables import accounts
+lazy from app.accounts.tokens import api_tokens, issue_token, revoke_token
 
 commands = typer.Typer(help="Manage accounts and API tokens.", no_args_is_help=True)
 
@@ -13,7 +16,6 @@ Name = Annotated[str, typer.Argument(help="The user name.")]
 
 
 def _new_password_hash() -> str:
-    from app.accounts.passwords import hash_password
 
     # Never an option: it would show in the shell's history and the process list.
     if sys.stdin.isatty():
@@ -24,7 +26,6 @@ def _new_password_hash() -> str:
 @commands.command()
 def add(name: Name) -> None:
     """Create an account. The password is asked for, or read from standard input."""
-    from app.accounts.passwords import account_name, add_account
 
     name, password_hash = account_name(name), _new_password_hash()
     with connect(create=True)[1].write() as connection:
@@ -35,7 +36,6 @@ def add(name: Name) -> None:
 @commands.command()
 def password(name: Name) -> None:
     """Set a new password, and log the account out everywhere."""
-    from app.accounts.passwords import find_account_id, set_password
 
     _, database = connect()
     with database.read() as connection:
@@ -49,8 +49,6 @@ def password(name: Name) -> None:
 @commands.command()
 def remove(name: Name) -> None:
     """Delete an account and its tokens. Studies are not touched."""
-    from app.accounts.passwords import find_account_id
-    from app.accounts.tables import accounts
 
     with connect()[1].write() as connection:
         connection.execute(accounts.delete().where(accounts.c.id == find_account_id(connection, name)))
@@ -60,8 +58,6 @@ def remove(name: Name) -> None:
 @commands.command("list")
 def list_accounts() -> None:
     """List the accounts, each with its API tokens."""
-    from app.accounts.tables import accounts
-    from app.accounts.tokens import api_tokens
 
     with connect()[1].read() as connection:
         for account in connection.execute(accounts.select().order_by(accounts.c.name)).all():
@@ -77,8 +73,6 @@ def token(
     read_only: Annotated[bool, typer.Option("--read-only", help="The token cannot change anything.")] = False,
 ) -> None:
     """Print a new API token. It is not shown again."""
-    from app.accounts.passwords import find_account_id
-    from app.accounts.tokens import issue_token
 
     with connect()[1].write() as connection:
         secret = issue_token(connection, "api", find_account_id(connection, name), label, read_only=read_only)
@@ -88,7 +82,6 @@ def token(
 @commands.command()
 def revoke(token_id: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="From `eyetoeye user list`.")]) -> None:
     """Revoke an API token."""
-    from app.accounts.tokens import revoke_token
 
     with connect()[1].write() as connection:
         revoke_token(connection, token_id)

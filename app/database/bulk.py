@@ -3,20 +3,17 @@
 import time
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import TypeVar
 
 import sqlalchemy as sa
 
 from app.database.connection import Database
-
-Item = TypeVar("Item")
 
 SLICE_S = 0.006
 FIRST_SLICE_ITEMS = 4
 MAX_SLICE_ITEMS = 2000
 
 
-def write_in_slices(
+def write_in_slices[Item](
     database: Database,
     items: Iterable[Item],
     write: Callable[[sa.Connection, list[Item]], object],

@@ -3,14 +3,10 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
 import sqlalchemy as sa
 
 from app.database.connection import Database
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_GROUP = 500
 # Under steady load, commits start no more often than this. It halves the work, and leaves gaps for other writers.
@@ -19,7 +15,7 @@ MIN_PERIOD_S = 0.01
 FAILING_FOR_S = 30
 
 
-class GroupCommit(Generic[Item, Result]):
+class GroupCommit[Item, Result]:
     """Items that arrive during one commit go together in the next. One that finds the writer idle goes at once."""
 
     def __init__(

@@ -42,7 +42,7 @@ def exported_frames(connection: sa.Connection, study: Study, report: Report) -> 
         done += len(frame)
 
 
-def csv_chunks(database: Database, query: sa.Select[Any]) -> Generator[bytes, None, None]:
+def csv_chunks(database: Database, query: sa.Select[Any]) -> Generator[bytes]:
     """The rows of a `select_trials` query as UTF-8 CSV."""
     with database.read() as connection:
         yield from as_csv(frame_chunks(connection, query))

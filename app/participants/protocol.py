@@ -6,23 +6,19 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count, cycle, islice
 from math import ceil
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from app.participants.definition import Protocol
-
-if TYPE_CHECKING:
-    from app.studies.stimuli import Stimulus
-
-Item = TypeVar("Item")
+lazy from app.studies.stimuli import Stimulus
 
 
-def shuffled(items: Sequence[Item], seed: str) -> list[Item]:
+def shuffled[Item](items: Sequence[Item], seed: str) -> list[Item]:
     """Sorted by a hash, which no library upgrade can change and no part of the order gives away."""
     order = sorted(range(len(items)), key=lambda index: hashlib.sha256(f"{seed}:{index}".encode()).digest())
     return [items[index] for index in order]
 
 
-def plan_training(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str) -> list[list["Stimulus"]]:
+def plan_training(protocol: Protocol, stimuli: Sequence[Stimulus], seed: int | str) -> list[list[Stimulus]]:
     """Every block that could be needed. An image comes back only when all of its category have been shown."""
     pools: dict[str, list[Stimulus]] = {}
     for stimulus in stimuli:
@@ -37,14 +33,14 @@ def plan_training(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int |
     return [shuffled(block, f"{seed}:training:{number}") for number, block in enumerate(blocks)]
 
 
-def plan_test(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str) -> list[list["Stimulus"]]:
+def plan_test(protocol: Protocol, stimuli: Sequence[Stimulus], seed: int | str) -> list[list[Stimulus]]:
     """Each test image once. The last block may be shorter."""
     order = shuffled([stimulus for stimulus in stimuli if stimulus.phase == "test"], f"{seed}:test")
     size = protocol.test.block_trials
     return [order[start : start + size] for start in range(0, len(order), size)]
 
 
-def plan_problems(max_images: int, stimuli: Sequence["Stimulus"], seed: int | str) -> list[list["Stimulus"]]:
+def plan_problems(max_images: int, stimuli: Sequence[Stimulus], seed: int | str) -> list[list[Stimulus]]:
     """For a streak protocol: the conditions in random order, and every image that each could need.
 
     Each trial's category is a fresh toss, so that counting the earlier ones tells nothing about the next.
@@ -111,7 +107,7 @@ class Place(NamedTuple):
 
     phase: str
     block: int
-    stimuli: Sequence["Stimulus"]
+    stimuli: Sequence[Stimulus]
     done: int
 
 
@@ -120,8 +116,8 @@ class Course:
     """One participant's way through the protocol."""
 
     protocol: Protocol
-    training: Sequence[Sequence["Stimulus"]]
-    test: Sequence[Sequence["Stimulus"]]
+    training: Sequence[Sequence[Stimulus]]
+    test: Sequence[Sequence[Stimulus]]
 
     def place(self, progress: Progress) -> Place:
         phase, block, done = locate(self.protocol, progress)
@@ -145,7 +141,7 @@ class Course:
         return progress._replace(outcome="criterion") if ends_block and block == len(self.training) else progress
 
 
-def plan_course(protocol: Protocol, stimuli: Sequence["Stimulus"], seed: int | str) -> Course:
+def plan_course(protocol: Protocol, stimuli: Sequence[Stimulus], seed: int | str) -> Course:
     if protocol.streak:
         return Course(protocol, plan_problems(protocol.streak.max_images, stimuli, seed), ())
     return Course(protocol, plan_training(protocol, stimuli, seed), plan_test(protocol, stimuli, seed))

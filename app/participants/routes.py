@@ -125,7 +125,7 @@ def study_page(name: str, request: Request, database: Db, account: MaybeLogin) -
             admission = enrolment.admit(
                 connection, study, request.query_params, logged_in=_may_preview(account), signed=bool(ticket)
             )
-        except (NotLoggedInError, NotFoundError):
+        except NotLoggedInError, NotFoundError:
             raise
         except RefusedError as error:
             refusal, status = str(error), getattr(error, "status", 422)

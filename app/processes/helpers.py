@@ -16,7 +16,7 @@ from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -27,8 +27,6 @@ from ml.errors import RefusedError
 
 log = logging.getLogger("eyetoeye")
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 MAX_BUSY_HELPERS = 4
 # A helper takes over a second to start, so a few are kept for the next job, unless the last one left them large.
@@ -80,7 +78,7 @@ class Helper:
                         return message
                     if report:
                         report(*message)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.process.join()
             log.error("A helper ended with code %s during %s.", self.process.exitcode, job.function)
             raise WorkFailedError(
@@ -144,7 +142,7 @@ def use_helpers(memory_cap_mb: int) -> None:
     _helpers = Helpers(memory_cap_mb)
 
 
-def isolated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def isolated[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Mark a top-level function. What goes in and out is pickled, and a keyword `report` is called back here."""
 
     @wraps(function)

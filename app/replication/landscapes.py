@@ -47,7 +47,7 @@ class Landscape:
     is_census: bool = False
 
     @staticmethod
-    def of(result: Mapping[str, Any]) -> "Landscape":
+    def of(result: Mapping[str, Any]) -> Landscape:
         counts, restricted = np.array(result["counts"]), np.array(result["restricted_counts"])
         return Landscape(result["categories"], result["choices"], counts, restricted, result.get("is_census", False))
 

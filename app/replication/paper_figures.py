@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from app.replication import figures
 from app.replication.evidence import Evidence
@@ -14,8 +14,6 @@ from app.results.results import View
 from app.results.service import chart_results
 from ml.stimuli.line_objects import BASIS_OBJECTS, PAIRED_OBJECTS, UNPAIRED_OBJECT
 from ml.stimuli.strokes import OBJECTS
-
-Measured = TypeVar("Measured")
 
 PLACEMENTS = {"fixed": "Fixed", "translated": "Translated", "transformed": "Translated, scaled and rotated"}
 TEACHING_SETS = {f"teaching-{number}": f"Set {number}" for number in PAIRED_OBJECTS}
@@ -38,7 +36,7 @@ class PaperFigure(NamedTuple):
         return None
 
 
-def _panels(titles: dict[str, str], measure: Callable[[str], Measured]) -> dict[str, Measured]:
+def _panels[Measured](titles: dict[str, str], measure: Callable[[str], Measured]) -> dict[str, Measured]:
     """Those that have been run."""
     found = {}
     for regime, title in titles.items():

@@ -25,7 +25,7 @@ class Similarity:
     degrees_of_freedom: int
 
     @staticmethod
-    def of(evaluation: Evaluation) -> "Similarity":
+    def of(evaluation: Evaluation) -> Similarity:
         plan, result = evaluation.plan, evaluation.result
         mean, covariance = np.array(result["mean"]), result["covariance"] and np.array(result["covariance"])
         layers, pairs = result["layers"], result["pairs"]

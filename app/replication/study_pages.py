@@ -30,6 +30,7 @@ from ml.errors import RefusedError
 from ml.stimuli.pentagons import ARCS_DEG
 from ml.stimuli.pixels import to_png
 from ml.stimuli.polygons import CELLS_BY_NAME, Polygons
+lazy from app.replication import charts
 
 router = APIRouter(prefix="/studies/{ref}")
 
@@ -172,7 +173,6 @@ def chart(database: Db, shown: Current, name: str, kind: ChartKind, width_px: Ch
 
 
 def drawing_response(drawing: Drawing, file_stem: str, kind: ChartKind, width_px: int) -> Response:
-    from app.replication import charts
 
     return chart_response(drawing, partial(charts.spec, drawing), file_stem, kind, width_px)
 

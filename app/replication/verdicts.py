@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from math import inf, isnan, nan
-from typing import Generic, Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, NamedTuple, get_args
 
 from app.analysis.formatting import number, span
 from app.analysis.intervals import Interval
@@ -13,7 +13,6 @@ Verdict = Literal["replicated", "not replicated", "inconclusive", "not run"]
 # Measurements by name. None is one that the answers leave undefined.
 Parts = Mapping[str, Interval | None]
 # What a paper's runs have measured.
-Measured = TypeVar("Measured")
 
 WORST_FIRST: tuple[Verdict, ...] = ("not replicated", "inconclusive", "replicated")
 MAX_LISTED_PARTS = 3
@@ -60,7 +59,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Requirement(Generic[Measured]):
+class Requirement[Measured]:
     """Measurements, and the range that each of them must be in."""
 
     measure: Callable[[Measured], Parts]
@@ -70,7 +69,7 @@ class Requirement(Generic[Measured]):
 
 
 @dataclass(frozen=True)
-class Claim(Generic[Measured]):
+class Claim[Measured]:
     figures: str
     statement: str
     rule: str

@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse, Response
 from app.exports.formats import as_csv
 from app.results.figures import Figure
 from app.web.pages import attachment
+lazy from app.results.theme import PRINT_WIDTH_PX, rendered
 
 ChartKind = Literal["json", "csv", "svg", "pdf", "png"]
 ChartWidth = Annotated[int, Query(ge=240, le=2000)]
@@ -27,8 +28,6 @@ def chart_response(
     figure: Figure, spec: Callable[[int], dict[str, Any]], file_stem: str, kind: ChartKind, width_px: int
 ) -> Response:
     """`spec` lays the chart out for a width. Files all have the same one."""
-    # Altair takes a second to import, which the server's start should not wait for.
-    from app.results.theme import PRINT_WIDTH_PX, rendered
 
     if kind == "json":
         return JSONResponse(spec(width_px))

@@ -18,6 +18,8 @@ from app.results.service import chart_results, prompt_results
 from app.studies.stimuli import stored_stimuli
 from app.web.dependencies import CurrentStudy, Db, Login
 from app.web.pages import render
+lazy from app.results import charts
+lazy from app.results.theme import browser_library
 
 router = APIRouter()
 
@@ -98,14 +100,12 @@ def chart(
     figure = figures(results, _known(condition, results)).get(name)
     if figure is None:
         raise NotFoundError(f"This study has no {name!r} chart yet.")
-    from app.results import charts
 
     return chart_response(figure, partial(charts.spec, figure, results), f"{results.study.name}-{name}", kind, width_px)
 
 
 @router.get(LIBRARY)
 def chart_library() -> Response:
-    from app.results.theme import browser_library
 
     headers = {"Cache-Control": "private, max-age=31536000, immutable"}
     return Response(browser_library(), media_type="text/javascript", headers=headers)

@@ -21,6 +21,7 @@ from ml.stimuli.chosen_conditions import ChosenConditions
 from ml.stimuli.interface import StimulusSet
 from ml.stimuli.pairs import Pairs
 from ml.stimuli.polygons import CELL_NAMES
+lazy from app.runs.engine import enqueue, job_client
 
 MAX_SIMILARITY_CONDITIONS = 6
 
@@ -81,7 +82,6 @@ def changed_conditions(study: Study, source: StimulusSet) -> list[str]:
 
 def queue_evaluation(database: Database, study: Study, run: Run, plan: EvaluationPlan, *, by: str) -> int | None:
     """None if it is done or under way. For a run still in training, it follows as soon as that ends."""
-    from app.runs.engine import enqueue, job_client
 
     _check(database, study, run, plan)
     client, values = job_client(database.url), plan.model_dump(mode="json")

@@ -20,6 +20,7 @@ from app.settings import Settings
 from app.studies.changes import lock_study, log_change
 from app.studies.study import Study
 from ml.errors import RefusedError
+lazy from app.runs.engine import enqueue, job_client
 
 MAX_ACTIVE_RUNS = 1000
 
@@ -30,8 +31,6 @@ def queue_runs(
     settings: Settings, database: Database, study: Study, plan: NetworkPlan, *, by: str, from_shell: bool = False
 ) -> list[int]:
     """One run for each seed that the study does not have yet. Only the command line can name code or a path."""
-    # The job engine takes a second to import, which a server that queues nothing need not spend.
-    from app.runs.engine import enqueue, job_client
 
     if not study.has_stimuli:
         raise RefusedError("This study has imported trials alone, and no images to give to a network.")
@@ -106,7 +105,6 @@ def queue_planned(settings: Settings, database: Database, study: Study, *, by: s
 
 def requeue_active(database: Database) -> None:
     """After a restore, which brings runs and evaluations but not the job engine's tables."""
-    from app.runs.engine import enqueue, job_client
 
     client = job_client(database.url)
     with database.write() as connection:

@@ -66,7 +66,7 @@ class Task(ABC):
                         "ran out of memory. Use a smaller batch size, a smaller network or the read-out mode."
                     )
                 self._work(row)
-            except (TakenAwayError, sa.exc.OperationalError):
+            except TakenAwayError, sa.exc.OperationalError:
                 raise
             except Exception as error:
                 self._fail(error)

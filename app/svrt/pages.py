@@ -25,6 +25,7 @@ from app.web.pages import attachment, redirect, render
 from ml.stimuli.pixels import to_png
 from ml.stimuli.svrt.images import Svrt
 from ml.stimuli.svrt.names import RULES
+lazy from app.svrt import charts
 
 router = APIRouter()
 
@@ -83,7 +84,6 @@ def chart(
     figure = figures(_evidence(database, scale), target / 100).get(name)
     if figure is None:
         raise NotFoundError(f"There is no {name!r} chart yet.")
-    from app.svrt import charts
 
     return chart_response(figure, partial(charts.spec, figure), f"svrt-{name}", kind, width_px)
 

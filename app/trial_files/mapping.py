@@ -66,7 +66,7 @@ class Mapping(BaseModel):
         return bool(self.columns or self.patterns or self.only or self.responses or self.responses_for)
 
     @property
-    def filters(self) -> list["Filter"]:
+    def filters(self) -> list[Filter]:
         return [Filter.parse(text) for text in self.only]
 
 
@@ -78,7 +78,7 @@ class Filter(NamedTuple):
     value: str
 
     @classmethod
-    def parse(cls, text: str) -> "Filter":
+    def parse(cls, text: str) -> Filter:
         column, sign, value = text.partition("=")
         return cls(column.removesuffix("!").strip(), bool(sign) and not column.endswith("!"), value.strip())
 

@@ -92,5 +92,5 @@ def _ranks(images: Rows, partners: Rows, rivals: Rows, is_rival: NDArray[np.bool
     lead = (images * partners).sum(axis=1, keepdims=True) - images @ rivals.T
     # A tie counts half.
     wins = np.where(np.abs(lead) < 1e-5, 0.5, lead > 0)
-    shares: Rows = wins.mean(axis=1, where=is_rival)
+    shares: Rows = wins.mean(axis=1, where=is_rival, dtype=np.float32)
     return shares

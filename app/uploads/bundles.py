@@ -54,9 +54,7 @@ def folder_bundle(folder: Path) -> Bundle:
         for parent, folders, names in os.walk(folder, followlinks=True):
             folders[:] = [name for name in folders if not _is_clutter(name)]
             for path in (Path(parent, name) for name in names if not _is_clutter(name)):
-                # Under an ASCII locale, Python would not take a name's accents for text.
-                name = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="surrogateescape")
-                yield name, Member(path.stat().st_size, partial(io.FileIO, path))
+                yield path.relative_to(folder).as_posix(), Member(path.stat().st_size, partial(io.FileIO, path))
 
     return _bundle(members())
 
@@ -71,7 +69,7 @@ def zip_bundle(file: IO[bytes], name: str) -> Bundle:
         archive = zipfile.ZipFile(capped, metadata_encoding="utf-8")
     except UnicodeDecodeError:
         raise RefusedError(f"{name} has file names that are not UTF-8. Rename those with accents.") from None
-    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError):
+    except zipfile.BadZipFile, NotImplementedError, OSError, ValueError:
         raise RefusedError(f"{name} is not a zip file, or was cut short.") from None
     capped.most_bytes = MAX_ZIP_BYTES
     entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]

@@ -41,7 +41,7 @@ def fitted_pixels(data: bytes, file_name: str, fitting: Fitting, bits: int = FUL
     except Image.DecompressionBombError:
         raise too_large from None
     # Pillow's decoders raise any of these for a damaged file.
-    except (OSError, SyntaxError, ValueError, EOFError, TypeError, IndexError, struct.error):
+    except OSError, SyntaxError, ValueError, EOFError, TypeError, IndexError, struct.error:
         if format_name := unreadable_format(file_name, data):
             raise RefusedError(f"{file_name} is {unreadable_reason(format_name)}.") from None
         raise RefusedError(f"{file_name} is damaged, or is not a {READABLE} image.") from None
@@ -108,6 +108,6 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         # Converting from sRGB to itself would only add rounding errors.
         if source and not ImageCms.getProfileDescription(source).startswith("sRGB"):
             return ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         pass  # Viewers ignore a broken profile too.
     return image.convert("RGB")

@@ -23,6 +23,8 @@ from app.uploads.decoding import Fitting
 from app.uploads.listing import read_layout
 from ml.errors import RefusedError
 from ml.stimuli.pictures import Picture, Pictures, split_pictures, without_leaks
+lazy from app.uploads.conversion import Spool, convert_all, refuse_if_any
+lazy from app.uploads.versions import group_versions
 
 MAX_IMAGES = 50_000
 # Larger squares allow fewer images, so that a set takes no more room than this.
@@ -87,9 +89,6 @@ class ImageSet:
 @contextmanager
 def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator[ImageSet]:
     """The images wait in a temporary file, so a set that is refused leaves nothing in the database."""
-    # These bring in SciPy, some 30 MB that a process which only opens stored sets can do without.
-    from app.uploads.conversion import Spool, convert_all, refuse_if_any
-    from app.uploads.versions import group_versions
 
     entries, training_condition, notes, left_out, made_from_one = read_layout(bundle)
     if len(entries) > (most := min(MAX_IMAGES, MAX_STORED_PIXELS // fitting.size_px**2)):

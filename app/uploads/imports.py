@@ -85,7 +85,7 @@ def read_upload(sources: Sources, mapping: Mapping, tally: Tally, imported: Impo
 def _were_imported(sources: Sources, imported: ImportedFiles) -> pl.Expr:
     """An earlier import may have taken only some of a file's people. That shows only if it called them as we do."""
     known_files = [file for file, file_hash in enumerate(sources.hashes) if file_hash in imported]
-    names = frozenset[str]().union(*{imported[sources.hashes[file]] for file in known_files})
+    names = {*own for own in {imported[sources.hashes[file]] for file in known_files}}
     is_known = pl.col("observer").is_in(list(names))
     return pl.col(FILE).is_in(known_files) & (is_known | ~is_known.any().over(FILE))
 
@@ -231,7 +231,7 @@ def _store(
     try:
         write_in_slices(database, planned, add)
         stored = dict(zip(observer_ids, planned, strict=True))
-        rows = chain.from_iterable(_trial_rows(database, study, *each) for each in stored.items())
+        rows = (*_trial_rows(database, study, *each) for each in stored.items())
         add_trials(database, rows, sum(len(each.trials) for each in planned), report)
         successors = {observer_id: each.earlier for observer_id, each in stored.items() if each.earlier}
         with database.write() as connection:
@@ -240,7 +240,7 @@ def _store(
             take_over(connection, import_id, successors)
             connection.execute(imports.update().where(imports.c.id == import_id).values(is_whole=True))
             log_change(connection, study.id, by, f"Imported trials (import {import_id})")
-    except (sa.exc.IntegrityError, ConflictError):
+    except sa.exc.IntegrityError, ConflictError:
         remove_observers(database, observer_ids)
         with database.write() as connection:
             connection.execute(imports.delete().where(imports.c.id == import_id))

@@ -17,6 +17,7 @@ from app.runs.process import local_worker
 from app.settings import Settings
 from app.web.front import front_app
 from ml.errors import RefusedError
+lazy from app.web.server import create_app
 
 LOOPBACK = "127.0.0.1"
 
@@ -81,8 +82,6 @@ def _serve_front(settings: Settings, database: Database, listener: socket.socket
 
 def _serve_dashboard(settings: Settings, database: Database, listener: socket.socket) -> None:
     give_way(5)
-    # Imported here, so that the front process loads none of it.
-    from app.web.server import create_app
 
     use_helpers(settings.request_memory_mb)
     _serve(create_app(settings, database), listener, trusted_proxies=LOOPBACK)

@@ -5,7 +5,6 @@ import logging
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from typing import TypeVar
 
 import sqlalchemy as sa
 from fastapi import Request, Response
@@ -17,7 +16,6 @@ from ml.errors import RefusedError
 
 log = logging.getLogger("eyetoeye")
 
-Result = TypeVar("Result")
 
 PROGRESS_TYPE = "application/x-ndjson"
 PROGRESS_EVERY_S = 0.3
@@ -59,7 +57,7 @@ def progress_response(lines: Pieces) -> Response:
     return Stream(explained(), PROGRESS_TYPE, {"X-Accel-Buffering": "no"})
 
 
-def progress_lines(
+def progress_lines[Result](
     work: Callable[[Report], Result], *, stop_if_abandoned: bool = False
 ) -> Generator[bytes, None, Result]:
     """Yield lines of JSON that say how far the work is, and return its result.

@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-Pieces = Generator[bytes, None, None]
+Pieces = Generator[bytes]
 
 
 class Stream(StreamingResponse):

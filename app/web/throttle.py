@@ -14,13 +14,13 @@ class Throttle:
 
     def __init__(self, limit: int, window_s: float, what: str) -> None:
         self.limit, self.window_s, self.what = limit, window_s, what
-        self._counts: Counter[tuple[int, str]] = Counter()
+        self._counts: Counter[tuple[object, str]] = Counter()
         self._window_ends_s = 0.0
         self._lock = threading.Lock()
 
     def count(self, request: Request, change: int = 1) -> None:
         """Count one event, or refuse it. A `change` of -1 takes back one that turned out to be harmless."""
-        key = (id(request.app), request.client.host if request.client else "")
+        key = (request.app, request.client.host if request.client else "")
         with self._lock:
             now_s = time.monotonic()
             if now_s >= self._window_ends_s:

@@ -42,7 +42,7 @@ def test_heavy_work_reaches_helpers_and_a_crash_fails_one_request(server, remote
     for path in ("results", "results/charts/accuracy.pdf", "audit", "edit", "data/archive"):
         assert remote.get(f"/studies/polygons/{path}").status_code == 200, path
     assert "go" in post_images(remote, folders("cat", "dog"))
-    assert "<select" in post_trials(remote, "/studies/new/trials", {"a.csv": "x,y\n1,2\n"}, title="A")["html"]
+    assert "<select" in post_trials(remote, "/studies/new/trials/preview", {"a.csv": "x,y\n1,2\n"})["html"]
     (dashboard,) = children_of(server.process.pid)
     (helper,) = children_of(dashboard.pid)
 
