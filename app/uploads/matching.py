@@ -73,7 +73,9 @@ class Originals:
         unlinked = {image: original for image, original in rest.items() if image not in links}
         if are_different:
             return Comparison(list(links.values()), doubtful={}, unrelated=unlinked)
-        return Comparison(list(links.values()), doubtful=unlinked, unrelated={})
+        # In one condition, train/7.png and test/7.png raise no doubt for their names alone.
+        is_in_doubt = is_distorted or namesakes.shows_versions()
+        return Comparison(list(links.values()), doubtful=unlinked if is_in_doubt else {}, unrelated={})
 
     def _find_siblings(self) -> Agreement:
         """Group the folder by each part of its names in turn, until the pixels bear the groups out."""

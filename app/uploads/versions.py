@@ -118,9 +118,8 @@ def _infer(images: Sequence[Picture], looks: Look, training_condition: str) -> F
         is_distorted = place.condition != training_condition
         comparison = learned.versions_in(folder, is_distorted=is_distorted)
         links += comparison.links
-        if is_distorted:
-            doubtful |= comparison.doubtful
-            unrelated |= comparison.unrelated
+        doubtful |= comparison.doubtful
+        unrelated |= comparison.unrelated
         if tested and place != tested_at:
             among_tests = tested.versions_in(folder, is_distorted=True).links
             # A guess between two test images guards against no leak, and could chain pictures together.
