@@ -30,7 +30,6 @@ from ml.errors import RefusedError
 from ml.memory import explaining_memory_errors
 from ml.networks import Network
 from ml.recipe import Recipe
-from ml.recorded_step import Backpropagate, RecordedStep, can_be_recorded
 from ml.stimuli.interface import StimulusSet
 from ml.stimuli.pixels import Pixels
 from ml.tensor_files import read_tensors, write_tensors
@@ -77,7 +76,6 @@ class Training:
         self._scores: list[Tensor] = []
         # A frozen backbone's output for each image so far.
         self._features: dict[Example, Tensor] = {}
-        self._recorded_step: RecordedStep | None = None
         self._batch_norms = adapting_layers(network)
         # Every check estimates their statistics on the run's first batches, so a resumed run gets the same ones.
         batch_count = min(ceil(BATCH_NORM_IMAGES / self.recipe.batch_size), curriculum.total_steps)
@@ -139,44 +137,29 @@ class Training:
         return {each: self.curriculum.draw(each) for each in dict.fromkeys(examples) if each not in self._features}
 
     def _learn(self, examples: list[Example], drawn: Drawn) -> None:
-        self.network.train()
-        inputs, labels = self._inputs(examples, drawn), self._labels(examples)
-        backpropagate = self._quickest_way(inputs, labels)
         # Seeding each step leaves no generator state to save.
         torch.manual_seed(int(np.random.SeedSequence([self.curriculum.seed, self.step]).generate_state(1)[0]))
-        self._scores.append(backpropagate(inputs, labels))
+        self.network.train()
+        loss, accuracy = self._score(examples, drawn)
+        auxiliary = self._caffe.auxiliary_loss(self._labels(examples)) if self._caffe else 0.0
+        self._scaler.scale(loss + auxiliary).backward()  # type: ignore[no-untyped-call]
         self._scaler.step(self._optimiser)
         self._scaler.update()
         self._optimiser.zero_grad()
+        self._scores.append(torch.stack([loss.detach(), accuracy]))
         self.step += 1
 
-    def _quickest_way(self, inputs: Tensor, labels: Tensor) -> Backpropagate:
-        if self._recorded_step is None and self.recipe.mode == "fine-tune" and can_be_recorded(self.network):
-            self._recorded_step = RecordedStep(self.network, self._backpropagate, inputs, labels)
-        # A batch has one channel if all its images are grey, and otherwise three.
-        if self._recorded_step and self._recorded_step.batch_shape == inputs.shape:
-            return self._recorded_step
-        return self._backpropagate
-
-    def _backpropagate(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        loss, accuracy = self._score(inputs, labels)
-        auxiliary = self._caffe.auxiliary_loss(labels) if self._caffe else 0.0
-        self._scaler.scale(loss + auxiliary).backward()  # type: ignore[no-untyped-call]
-        return torch.stack([loss.detach(), accuracy])
-
-    def _inputs(self, examples: list[Example], drawn: Drawn) -> Tensor:
-        """What the layers that learn are given: images, or a frozen backbone's features."""
+    def _score(self, examples: list[Example], drawn: Drawn) -> tuple[Tensor, Tensor]:
         network = self.network
         if self.recipe.mode == "fine-tune":
-            return network.prepare([drawn[each] for each in examples])
-        if new := [each for each in drawn if each not in self._features]:
-            with network.evaluating():
-                features = network.embed(network.prepare([drawn[each] for each in new]))
-            self._features.update(zip(new, features, strict=True))
-        return torch.stack([self._features[each] for each in examples])
-
-    def _score(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.network(inputs) if self.recipe.mode == "fine-tune" else self.network.read_out(inputs)
+            logits = network(network.prepare([drawn[each] for each in examples]))
+        else:
+            if new := [each for each in drawn if each not in self._features]:
+                with network.evaluating():
+                    features = network.embed(network.prepare([drawn[each] for each in new]))
+                self._features.update(zip(new, features, strict=True))
+            logits = network.read_out(torch.stack([self._features[each] for each in examples]))
+        labels = self._labels(examples)
         return functional.cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()
 
     def _labels(self, examples: list[Example]) -> Tensor:
@@ -199,7 +182,7 @@ class Training:
                 if start and should_stop():
                     return False
                 examples = validation[start : start + size]
-                batch_loss, accuracy = self._score(self._inputs(examples, self._draw(examples)), self._labels(examples))
+                batch_loss, accuracy = self._score(examples, self._draw(examples))
                 loss += float(batch_loss) * len(examples)
                 # A whole count, so that exactly 99% is not rounded to just under it.
                 correct += round(float(accuracy) * len(examples))

@@ -18,8 +18,9 @@ from app.svrt.attempts import find_attempts, queue_replication
 from app.svrt.claims import CLAIMS, COMPARING, NOT_COMPARING
 from app.svrt.comparison import tables
 from app.svrt.evidence import Evidence
-from app.svrt.experiments import LENET, experiments
+from app.svrt.experiments import GOOGLENET, GOOGLENET_PX, LENET, TEST_IMAGES_PER_CATEGORY, experiments, paper_plan
 from app.svrt.published import TABLE_1, TABLE_2
+from benchmarks import googlenet
 from ml.errors import RefusedError
 
 
@@ -147,3 +148,8 @@ def test_a_sweep_trains_each_size_and_answers_the_images_that_people_see(cli, da
         assert dashboard.get(study.path + page).status_code == 200
     assert cli("export", "svrt", "--format", "archive", "--out", "archive.zip").returncode == 0
     assert "--sizes should be" in cli("sweep", "svrt", "--sizes", "10;20").stderr
+
+
+def test_the_script_for_a_bare_gpu_machine_makes_the_same_runs():
+    assert paper_plan(GOOGLENET, "paper").recipe == googlenet.PAPER_RECIPE
+    assert (GOOGLENET_PX, TEST_IMAGES_PER_CATEGORY["paper"]) == (googlenet.SIZE_PX, googlenet.TEST_IMAGES_PER_CATEGORY)
