@@ -85,7 +85,8 @@ def read_upload(sources: Sources, mapping: Mapping, tally: Tally, imported: Impo
 def _were_imported(sources: Sources, imported: ImportedFiles) -> pl.Expr:
     """An earlier import may have taken only some of a file's people. That shows only if it called them as we do."""
     known_files = [file for file, file_hash in enumerate(sources.hashes) if file_hash in imported]
-    names = {*own for own in {imported[sources.hashes[file]] for file in known_files}}
+    names_by_import = {imported[sources.hashes[file]] for file in known_files}
+    names = {*own for own in names_by_import}
     is_known = pl.col("observer").is_in(list(names))
     return pl.col(FILE).is_in(known_files) & (is_known | ~is_known.any().over(FILE))
 

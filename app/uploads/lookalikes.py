@@ -52,7 +52,7 @@ class Lookalikes:
     def __init__(self, looks: Look, originals: Folder) -> None:
         self._looks, self._originals = looks, originals
         self._rows = cache(lambda aspect, category: View(aspect).of(looks, originals[category]))
-        self._neighbours = cache(lambda aspect, category: nearest(self._rows(aspect, category)))
+        self.neighbours = cache(lambda aspect, category: nearest(self._rows(aspect, category)))
 
     def in_folder(self, images: Folder, namesakes: Pairs, *, is_distorted: bool) -> list[Link]:
         """The originals have every category that the images have."""
@@ -66,7 +66,7 @@ class Lookalikes:
                 clear[Link(own[at], original, evidence)] = found.similarity[at]
 
         # How often one original stands out for another shows how often that happens by chance.
-        neighbours = [self._neighbours(view.aspect, category) for category in images]
+        neighbours = [self.neighbours(view.aspect, category) for category in images]
         chance = np.concatenate([_stands_out(each) for each in neighbours]).mean()
         possible = sum(min(len(own), len(self._originals[category])) for category, own in images.items())
         if len({link.original for link in clear}) >= max(MIN_MATCHES, possible * (1 + chance) / 2):

@@ -3,7 +3,7 @@
 Only images of one category are compared. docs/images.md has the measured rates.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from app.uploads.agreement import SIBLINGS_RANK, Agreement, Centred, agreement_of
@@ -41,8 +41,7 @@ class Originals:
 
     def own_versions(self) -> list[Link]:
         """Those that lie side by side in this folder, such as 07_flip beside 07, or a copy that was saved again."""
-        copies = (link for own in self._folder.values() for link in near_copies(self._looks, own, own))
-        return [*self._siblings.links(), *copies]
+        return [*self._siblings.links(), *self._near_copies_in(self._folder)]
 
     def versions_in(self, images: Folder, *, is_distorted: bool) -> Comparison:
         """For images in another condition a telling name is enough, even where the pixels show nothing."""
@@ -51,10 +50,8 @@ class Originals:
         names = {category: self._names_of(own) for category, own in images.items()}
         centred = Centred(self._looks, images)
         namesakes, follow_names = self._best_namesakes(centred, names, is_distorted=is_distorted)
-        copies = (
-            link for category, own in images.items() for link in near_copies(self._looks, own, self._folder[category])
-        )
-        alike = [*copies, *self._lookalikes.in_folder(images, namesakes.pairs, is_distorted=is_distorted)]
+        lookalikes = self._lookalikes.in_folder(images, namesakes.pairs, is_distorted=is_distorted)
+        alike = [*self._near_copies_in(images), *lookalikes]
         plain_matches = {link.image: link for link in alike if link.evidence != Evidence.RESEMBLANCE}
 
         # A few true versions can vouch for a whole folder, so the other namesakes are judged again without them.
@@ -76,6 +73,11 @@ class Originals:
         # In one condition, train/7.png and test/7.png raise no doubt for their names alone.
         is_in_doubt = is_distorted or namesakes.shows_versions()
         return Comparison(list(links.values()), doubtful=unlinked if is_in_doubt else {}, unrelated={})
+
+    def _near_copies_in(self, images: Folder) -> Iterator[Link]:
+        for category, own in images.items():
+            neighbours = self._lookalikes.neighbours("layout", category)
+            yield from near_copies(self._looks, own, self._folder[category], neighbours)
 
     def _find_siblings(self) -> Agreement:
         """Group the folder by each part of its names in turn, until the pixels bear the groups out."""

@@ -10,7 +10,7 @@ import numpy as np
 from app.uploads.evidence import Evidence, Link
 from app.uploads.likeness import TONES, Look
 from app.uploads.lookalikes import View
-from app.uploads.nearest import nearest
+from app.uploads.nearest import Nearest, nearest
 
 MIN_SIMILARITY = 0.98
 # Of the next best's difference.
@@ -21,10 +21,9 @@ MAX_TONE_DIFFERENCE = 0.05
 CONTINUUM_SHARE = 0.2
 
 
-def near_copies(looks: Look, images: list[int], originals: list[int]) -> Iterator[Link]:
-    """Both are of one category, and they may be the same images."""
+def near_copies(looks: Look, images: list[int], originals: list[int], neighbours: Nearest) -> Iterator[Link]:
+    """Both are of one category, and they may be the same images. `neighbours` are the originals' among themselves."""
     their_rows = View().of(looks, originals)
-    neighbours = nearest(their_rows)
     spread = 1 - np.square(their_rows.mean(axis=0)).sum()
     # On a continuum of tilts or sizes, two different stimuli can be as close as any copies. The best may be a copy.
     if np.median(1 - neighbours.runner_up) < CONTINUUM_SHARE * spread:
