@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import psutil
+import sqlalchemy as sa
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from app.database.sqlite import sqlite_url
 from app.errors import field_problems
 from ml.errors import RefusedError
 
@@ -57,3 +57,8 @@ def load_settings() -> Settings:
     except ValidationError as error:
         lines = (line.partition(":") for line in field_problems(error))
         raise RefusedError("\n".join(f"EYETOEYE_{field.upper()}:{rest}" for field, _, rest in lines)) from None
+
+
+def sqlite_url(path: Path) -> str:
+    """The URL escapes a `?` or `%` in the path, which would otherwise name another file."""
+    return sa.URL.create("sqlite", database=str(path)).render_as_string()

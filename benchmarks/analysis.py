@@ -10,10 +10,10 @@ import polars as pl
 
 from app.analysis.estimate import Contrast
 from app.analysis.estimates import estimates
-from app.trial_files.mapping import Mapping
-from app.trial_files.reading import read_trials
-from app.trial_files.sources import File, open_files
-from app.trial_files.tally import Tally
+from app.imports.trial_files.mapping import Mapping
+from app.imports.trial_files.reading import read_trials
+from app.imports.trial_files.sources import File, open_files
+from app.imports.trial_files.tally import Tally
 
 
 def trials_in(data: bytes) -> pl.DataFrame:

@@ -19,8 +19,8 @@ from crowd import Person, skip_waiting
 from harness import Site, cpu_s, new_site, percentile_ms, timed
 from heavy_work import Experimenter
 
-from app.participants.simulation import perfect_trial
-from app.runs.plan import plan_from
+from app.collection.simulation import perfect_trial
+from app.design.network_plan import plan_from
 from app.runs.queue import find_run, queue_runs
 from app.studies.study import Study
 

@@ -7,10 +7,10 @@ import random
 from typing import Any
 
 from app.accounts.tokens import new_secret
-from app.database.connection import Database
-from app.participants.intake_tables import block_starts
-from app.participants.simulation import SCREEN, perfect_trial
-from app.participants.texts import consent_version, text_html
+from app.collection.simulation import SCREEN, perfect_trial
+from app.design.texts import consent_version, text_html
+from app.store.connection import Database
+from app.store.tables.intake import block_starts
 from app.studies.study import Study
 
 RETRY_AFTER_S = 0.2

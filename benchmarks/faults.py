@@ -18,8 +18,8 @@ from crowd import Person
 from harness import Site, new_site
 
 from app.accounts.tokens import secret_hash
-from app.database.tables import trials
-from app.participants.tables import participants
+from app.store.tables.participants import participants
+from app.store.tables.trials import trials
 
 PEOPLE, PACE_S = 100, 0.1
 OUTAGE_S = 3

@@ -15,13 +15,13 @@ import psutil
 
 from app.accounts.passwords import add_account
 from app.accounts.tokens import issue_token
-from app.database.migrate import open_database
+from app.design.definition import builtin, from_fields
 from app.settings import Settings
+from app.store.migrate import open_database
 from app.studies.changes import save_study, set_status
-from app.studies.definition import builtin, from_fields
 from app.studies.study import Study
 
-EYETOEYE = [sys.executable, "-m", "app.cli"]
+EYETOEYE = [sys.executable, "-m", "app"]
 
 
 class Site:

@@ -17,22 +17,22 @@ import psutil
 import sqlalchemy as sa
 from harness import EYETOEYE, Site, new_site, timed
 
-from app.database.schema import now
-from app.database.tables import trials
-from app.exports.downloads import FORMATS
-from app.participants import enrolment
-from app.participants.exclusions import apply_exclusions
-from app.participants.intake import take_deliveries
-from app.participants.messages import Delivery, Enrolment, Opening
-from app.participants.records import plan_of, require_participant
-from app.participants.simulation import SCREEN, guesser, perfect_trial
-from app.participants.tables import participants
-from app.participants.texts import consent_version, text_html
+from app.collection import enrolment
+from app.collection.intake import take_deliveries
+from app.collection.messages import Delivery, Enrolment, Opening
+from app.collection.records import plan_of, require_participant
+from app.collection.simulation import SCREEN, guesser, perfect_trial
+from app.design.network_plan import plan_from
+from app.design.texts import consent_version, text_html
+from app.reports.exports.downloads import FORMATS
 from app.runs.observations import Observation, trial
-from app.runs.plan import plan_from
 from app.runs.queue import find_run, queue_runs
 from app.runs.storing import store_observations
-from app.runs.tables import runs
+from app.store.schema import now
+from app.store.tables.participants import participants
+from app.store.tables.runs import runs
+from app.store.tables.trials import trials
+from app.studies.exclusions import apply_exclusions
 from app.studies.stimuli import stored_stimuli
 from app.studies.study import Study
 

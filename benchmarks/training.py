@@ -31,8 +31,8 @@ from torch import Tensor
 from torchvision import transforms
 
 from ml.allocator import keep_freed_memory
-from ml.backbones import IMAGENET_MEAN, IMAGENET_SD
-from ml.devices import Device, best_device
+from ml.models.backbones import IMAGENET_MEAN, IMAGENET_SD
+from ml.models.devices import Device, best_device
 from ml.recipe import Recipe
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import Pixels, to_png

@@ -19,14 +19,14 @@ import numpy as np
 from harness import EYETOEYE, Site, new_site
 from PIL import Image
 
+from app.imports.import_preview import Preview, preview, save_draft
+from app.imports.imports import import_trials, read_upload
+from app.imports.trial_files.mapping import Mapping
+from app.imports.trial_files.sources import File, open_files
+from app.imports.trial_files.tally import Tally
 from app.processes.progress import unreported
 from app.studies.changes import save_study
-from app.trial_files.mapping import Mapping
-from app.trial_files.sources import File, open_files
-from app.trial_files.tally import Tally
-from app.uploads.import_preview import Preview, preview, save_draft
-from app.uploads.imports import import_trials, read_upload
-from app.uploads.new_studies import study_of_trials
+from app.studies.new_studies import study_of_trials
 
 IMAGE_SETS = {"photos": (100, (4000, 3000)), "thumbnails": (2000, (256, 256))}
 TRIAL_COUNTS = (10_000, 100_000, 1_000_000)

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
-from app.uploads.formats import is_readable
-from app.uploads.likeness import Look, look_of
-from app.uploads.versions import group_versions
+from app.studies.images.formats import is_readable
+from app.studies.images.versions.grouping import group_versions
+from app.studies.images.versions.likeness import Look, look_of
 from ml.stimuli.pictures import Picture
 
 SIDE_PX = 224

@@ -1,11 +1,11 @@
-"""Alembic's entry point. The connection, already in a transaction, comes from app/database/migrate.py."""
+"""Alembic's entry point. The connection, already in a transaction, comes from app/store/migrate.py."""
 
 from typing import Any, Literal
 
 from alembic import context
 
-from app.database.all_tables import metadata
-from app.database.schema import Moment
+from app.store.all_tables import metadata
+from app.store.schema import Moment
 
 
 def is_ours(name: str | None, kind: str, _parents: Any) -> bool:

@@ -21,18 +21,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ml.batch_norm import BATCH_NORM_IMAGES, adapting_layers, estimating_statistics
-from ml.batches import Curriculum, Example, ahead
-from ml.caffe import CaffeNet
 from ml.convergence import CHECK_EVERY_STEPS, Check, StopReason, stop_reason
-from ml.devices import Device
 from ml.errors import RefusedError
-from ml.memory import explaining_memory_errors
-from ml.networks import Network
+from ml.models.batch_norm import BATCH_NORM_IMAGES, adapting_layers, estimating_statistics
+from ml.models.batches import Curriculum, Example, ahead
+from ml.models.caffe import CaffeNet
+from ml.models.devices import Device
+from ml.models.memory import explaining_memory_errors
+from ml.models.networks import Network
+from ml.models.tensor_files import read_tensors, write_tensors
 from ml.recipe import Recipe
 from ml.stimuli.interface import StimulusSet
 from ml.stimuli.pixels import Pixels
-from ml.tensor_files import read_tensors, write_tensors
 
 # Guessing among a thousand categories costs 7, so a loss like this has run away even though it is still finite.
 DIVERGED_LOSS = 1e4

@@ -11,13 +11,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from app.accounts.passwords import add_account, hash_password
 from app.accounts.tokens import issue_token
-from app.database.migrate import open_database
+from app.design.definition import builtin, from_fields
 from app.settings import Settings
+from app.store.migrate import open_database
 from app.studies.changes import save_study, set_status
 from app.studies.study import study_by_id
 from app.web.dependencies import LOGIN_COOKIE
 from app.web.server import create_app
-from tests.support import PASSWORD, Processes, Server, quick_definition
+from tests.support import PASSWORD, Processes, Server, merged, quick_definition
 
 # The limit only ends a hung test; it asserts nothing about speed.
 expect.set_options(timeout=120_000)
@@ -152,3 +153,24 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "settings" in item.fixturenames and "browser" not in item.fixturenames:
             item.add_marker("database")
+
+
+QUICK_SVRT = {
+    "stimuli": {"size_px": 64, "conditions": ["svrt-1", "svrt-4", "svrt-16"]},
+    "protocol": {"correct_feedback_ms": 20, "incorrect_feedback_ms": 20, "streak": {"correct": 3, "max_images": 6}},
+    "networks": [],
+}
+
+
+@pytest.fixture
+def add_svrt(database):
+    """Store a short SVRT study. Keywords are merged into its study file."""
+
+    def add(status="open", **changes):
+        fields = merged(merged(builtin("svrt").model_dump(mode="json"), QUICK_SVRT), changes)
+        study = save_study(database, from_fields(fields), by="test")
+        with database.write() as connection:
+            set_status(connection, study, status, by="test")
+            return study_by_id(connection, study.id)
+
+    return add

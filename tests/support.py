@@ -9,12 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import pytest
 
-from app.studies.definition import builtin, from_fields
+from app.design.definition import builtin, from_fields
 
 PASSWORD = "correct horse battery"
-EYETOEYE = [sys.executable, "-m", "app.cli"]
+EYETOEYE = [sys.executable, "-m", "app"]
 
 # 8 trials a training block, at most 2 blocks, then 20 test trials.
 QUICK = {
@@ -52,12 +51,6 @@ def merged(base, changes):
 
 def quick_definition(**changes):
     return from_fields(merged(merged(builtin("polygons").model_dump(mode="json"), QUICK), changes))
-
-
-def reference_data(relative):
-    if not (folder := os.environ.get("EYETOEYE_REFERENCE_DATA")):
-        pytest.skip("EYETOEYE_REFERENCE_DATA does not name the folder of published data")
-    return Path(folder) / relative
 
 
 def wait_for(condition, timeout_s=120):

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from app.accounts.tables import accounts, tokens
-from app.database.connection import Database, insert_new
 from app.errors import ConflictError, NotFoundError, NotLoggedInError
+from app.store.connection import Database, insert_new
+from app.store.tables.accounts import accounts, tokens
 from ml.errors import RefusedError
 
 MIN_PASSWORD_LENGTH = 10

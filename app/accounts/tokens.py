@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from app.accounts.passwords import has_accounts
-from app.accounts.tables import accounts, tokens
-from app.database.schema import now
 from app.errors import ForbiddenError, NotFoundError
+from app.store.schema import now
+from app.store.tables.accounts import accounts, tokens
 
 Purpose = Literal["login", "api", "setup"]
 LIFETIMES: dict[Purpose, timedelta] = {"login": timedelta(days=14), "setup": timedelta(days=1)}

@@ -15,9 +15,9 @@ lazy from app.analysis.learning import Criterion
 lazy from app.analysis.printing import print_tables
 lazy from app.analysis.streaks import StreakCriterion
 lazy from app.analysis.trials import counted, groups_of, in_order
-lazy from app.results.plan import planned_analysis
-lazy from app.studies.definition import from_toml
-lazy from app.trial_files.sources import read_path
+lazy from app.design.definition import from_toml
+lazy from app.imports.trial_files.sources import read_path
+lazy from app.reports.plan import planned_analysis
 
 _UNEXPLAINED = (
     "Excluded observers with no `exclusion` to say why ({:,}) are left out of the learning curves too. If any only "

@@ -12,14 +12,14 @@ import typer
 
 from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
-lazy from app.audit.service import learned_conditions
-lazy from app.audit.words import CAVEAT, as_text
+lazy from app.design.definition import OWN_IMAGES, Stimuli, from_fields
 lazy from app.errors import NotFoundError
 lazy from app.processes.progress import Report
-lazy from app.studies.definition import OWN_IMAGES, Stimuli, from_fields
+lazy from app.reports.audit.service import learned_conditions
+lazy from app.reports.audit.words import CAVEAT, as_text
+lazy from app.studies.new_studies import read_from_disk
 lazy from app.studies.stimuli import open_generated, open_stimuli
-lazy from app.uploads.new_studies import read_from_disk
-lazy from ml import audit as auditing
+lazy from ml.probes import audit as auditing
 lazy from ml.stimuli.catalogue import GENERATED
 lazy from ml.stimuli.interface import StimulusSet
 

@@ -7,7 +7,8 @@ import typer
 
 from app.cli.common import connect, progress_bar
 from ml.errors import RefusedError
-lazy from app.database.backup import restore_backup, write_backup
+lazy from app.runs.queue import requeue_active
+lazy from app.store.backup import restore_backup, write_backup
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")]) -> None:
@@ -26,4 +27,5 @@ def restore(file: Annotated[Path, typer.Argument(help="A file from `eyetoeye bac
     settings, database = connect(create=True)
     with progress_bar() as report:
         restore_backup(database, file, settings.data_dir, report)
+    requeue_active(database)
     print(f"Restored {file}.")

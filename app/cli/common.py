@@ -7,9 +7,9 @@ lazy from rich.console import Console
 lazy from rich.markup import escape
 lazy from rich.progress import Progress
 
-lazy from app.database.connection import Database
-lazy from app.database.migrate import open_database
 lazy from app.settings import Settings, load_settings
+lazy from app.store.connection import Database
+lazy from app.store.migrate import open_database
 lazy from app.studies.study import Study, find_study
 
 # Who the change log says made a change.

@@ -8,8 +8,8 @@ lazy from rich.filesize import decimal
 
 from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
-lazy from app.exports.downloads import FORMATS, write_export
 lazy from app.processes.scratch import scratch_folder
+lazy from app.reports.exports.downloads import FORMATS, write_export
 
 _BY_SUFFIX = {".zip": "archive", ".csv": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
 

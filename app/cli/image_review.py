@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from app.studies.image_review import Review
-from app.uploads.layouts import some
+from app.phrases import some
+from app.studies.images.image_review import Review
 
 EXAMPLES = 3
 

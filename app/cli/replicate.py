@@ -12,27 +12,34 @@ import typer
 
 from app.cli.common import COMMAND_LINE, connect, progress_bar
 from ml.errors import RefusedError
-lazy from app.database.connection import Database
-lazy from app.replication import charts
-lazy from app.replication.attempts import Attempt, TimeLeft, find_attempts, queue_replication, time_left, time_left_line
-lazy from app.replication.evidence import Evidence
-lazy from app.replication.paper_figures import PAPER_FIGURES
-lazy from app.replication.regimes import NETWORKS
-lazy from app.replication.report import claim_row, claims_table, report
-lazy from app.results.downloads import figure_csv
-lazy from app.results.figures import Figure
-lazy from app.results.theme import PRINT_WIDTH_PX, rendered
+lazy from app.papers.shape.attempts import (
+    Attempt,
+    TimeLeft,
+    find_attempts,
+    queue_replication,
+    time_left,
+    time_left_line,
+)
+lazy from app.papers.shape.evidence import Evidence
+lazy from app.papers.shape.paper_figures import PAPER_FIGURES
+lazy from app.papers.shape.regimes import NETWORKS
+lazy from app.papers.shape.report import claim_row, claims_table, report
+lazy from app.papers.svrt import attempts as svrt_attempts
+lazy from app.papers.svrt import charts as svrt_charts
+lazy from app.papers.svrt.claims import CLAIMS
+lazy from app.papers.svrt.comparison import as_markdown, tables
+lazy from app.papers.svrt.evidence import Evidence as SvrtEvidence
+lazy from app.papers.svrt.figures import figures as svrt_figures
+lazy from app.papers.svrt.published import CREDIT
+lazy from app.reports.figures import Figure
+lazy from app.reports.representations import charts
+lazy from app.reports.theme import PRINT_WIDTH_PX, rendered
 lazy from app.runs.heartbeats import live_workers
 lazy from app.runs.process import local_worker
-lazy from app.runs.tables import ACTIVE
 lazy from app.settings import Settings
-lazy from app.svrt import attempts as svrt_attempts
-lazy from app.svrt import charts as svrt_charts
-lazy from app.svrt.claims import CLAIMS
-lazy from app.svrt.comparison import as_markdown, tables
-lazy from app.svrt.evidence import Evidence as SvrtEvidence
-lazy from app.svrt.figures import figures as svrt_figures
-lazy from app.svrt.published import CREDIT
+lazy from app.store.connection import Database
+lazy from app.store.tables.runs import ACTIVE
+lazy from app.web.results.downloads import figure_csv
 
 POLL_S = 2.0
 

@@ -7,12 +7,12 @@ import typer
 
 from app.cli.common import COMMAND_LINE, connect
 from ml.errors import RefusedError
+lazy from app.design.definition import builtin
 lazy from app.runs.heartbeats import live_workers
 lazy from app.runs.process import prepare_process
 lazy from app.runs.queue import queue_planned
 lazy from app.runs.worker import run_worker
 lazy from app.studies.changes import save_study, set_status
-lazy from app.studies.definition import builtin
 lazy from app.studies.study import latest_studies
 lazy from app.web.process import listen, run_server
 

@@ -12,13 +12,8 @@ lazy import tomli_w
 
 from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from ml.errors import RefusedError
-lazy from app.audit.service import audit_condition
 lazy from app.cli.image_review import review_lines
-lazy from app.database.connection import Database
-lazy from app.exports.formats import as_csv
-lazy from app.processes.progress import Report
-lazy from app.studies.changes import NewVersionError, lock_study, save_study, set_status
-lazy from app.studies.definition import (
+lazy from app.design.definition import (
     MAX_FILE_BYTES,
     NO_IMAGES,
     OWN_IMAGES,
@@ -30,14 +25,19 @@ lazy from app.studies.definition import (
     from_toml,
     to_toml,
 )
-lazy from app.studies.image_review import inferred_manifest, review_images
+lazy from app.files.csv_writing import as_csv
+lazy from app.processes.progress import Report
+lazy from app.reports.audit.service import audit_condition
+lazy from app.store.connection import Database
+lazy from app.studies.changes import NewVersionError, lock_study, save_study, set_status
+lazy from app.studies.images import example
+lazy from app.studies.images.image_review import inferred_manifest, review_images
+lazy from app.studies.images.image_sets import ImageSet
+lazy from app.studies.images.stored_before import keep_if_unchanged
+lazy from app.studies.new_studies import name_for, read_from_disk, starting_fields, stored_with
 lazy from app.studies.preview import cautions, outline
 lazy from app.studies.stimuli import open_generated, own_images, prepare
 lazy from app.studies.study import Study, find_study, latest_studies
-lazy from app.uploads import example
-lazy from app.uploads.image_sets import ImageSet
-lazy from app.uploads.new_studies import name_for, read_from_disk, starting_fields, stored_with
-lazy from app.uploads.stored_before import keep_if_unchanged
 
 commands = typer.Typer(help="Create, check and add studies.", no_args_is_help=True)
 

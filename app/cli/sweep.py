@@ -9,10 +9,10 @@ from app.cli.common import COMMAND_LINE, connect, named_study
 from app.cli.train import follow_runs
 from ml.errors import RefusedError
 lazy from app.analysis.formatting import number, span
-lazy from app.runs.plan import plan_from
+lazy from app.design.network_plan import plan_from
 lazy from app.runs.queue import Run, queue_runs, study_runs
 lazy from app.runs.sweeps import find_sweeps, swept
-lazy from app.runs.tables import ACTIVE
+lazy from app.store.tables.runs import ACTIVE
 
 
 def sweep(

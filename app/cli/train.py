@@ -10,14 +10,14 @@ import typer
 
 from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from ml.errors import RefusedError
-lazy from app.database.connection import Database
+lazy from app.design.network_plan import plan_from
 lazy from app.runs.describe import progress_line
 lazy from app.runs.heartbeats import live_workers
-lazy from app.runs.plan import plan_from
 lazy from app.runs.process import local_worker
 lazy from app.runs.queue import Run, find_run, queue_new_runs, queue_planned, run_name
-lazy from app.runs.tables import ACTIVE
 lazy from app.settings import Settings
+lazy from app.store.connection import Database
+lazy from app.store.tables.runs import ACTIVE
 
 POLL_S = 0.5
 

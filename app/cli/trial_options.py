@@ -9,10 +9,10 @@ import typer
 lazy import polars as pl
 
 from ml.errors import RefusedError
-lazy from app.trial_files.mapping import ROLES, Mapping, UndecidedError, from_toml, key_meanings, to_toml
-lazy from app.trial_files.reading import read_trials
-lazy from app.trial_files.sources import open_files, read_path
-lazy from app.trial_files.tally import Tally
+lazy from app.imports.trial_files.mapping import ROLES, Mapping, UndecidedError, from_toml, key_meanings, to_toml
+lazy from app.imports.trial_files.reading import read_trials
+lazy from app.imports.trial_files.sources import open_files, read_path
+lazy from app.imports.trial_files.tally import Tally
 
 _ROLES = "observer, category, response, condition, stimulus, expected, correct, rt, stimulus_set, key_group"
 

@@ -7,8 +7,8 @@ import typer
 
 from app.cli.common import connect
 lazy from app.accounts.passwords import account_name, add_account, find_account_id, hash_password, set_password
-lazy from app.accounts.tables import accounts
 lazy from app.accounts.tokens import api_tokens, issue_token, revoke_token
+lazy from app.store.tables.accounts import accounts
 
 commands = typer.Typer(help="Manage accounts and API tokens.", no_args_is_help=True)
 

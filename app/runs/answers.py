@@ -7,13 +7,14 @@ from math import ceil
 
 import numpy as np
 
-from app.database.connection import Database
+from app.design.items import Stimulus
+from app.design.network_plan import NetworkPlan
 from app.runs.observations import Trial, trial
-from app.runs.plan import NetworkPlan
-from app.studies.stimuli import Stimulus, addresses, stored_pngs, stored_stimuli
+from app.store.connection import Database
+from app.studies.stimuli import addresses, stored_pngs, stored_stimuli
 from app.studies.study import Study
-from ml.networks import Network
-from ml.rejection import THRESHOLD_IMAGES, choose, rejection_threshold
+from ml.models.networks import Network
+from ml.observers.rejection import THRESHOLD_IMAGES, choose, rejection_threshold
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import Pixels, from_png, pixel_hash
 

@@ -1,7 +1,7 @@
 """A run's progress in words, for the dashboard and the command line."""
 
+from app.phrases import duration
 from app.runs.queue import Run
-from app.web.pages import duration
 
 STOP_REASONS = {
     "converged": "Converged",

@@ -5,16 +5,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.schema import now
 from app.runs.evaluations import LandscapePlan, evaluation_plan, run_stimuli
 from app.runs.job import WEIGHTS
-from app.runs.tables import evaluations, runs
 from app.runs.task import Task
+from app.store.schema import now
+from app.store.tables.runs import evaluations, runs
 from app.studies.study import study_by_id
 from ml.errors import RefusedError
-from ml.landscape import landscape
-from ml.networks import Network
-from ml.similarity import layer_similarity
+from ml.models.networks import Network
+from ml.probes.landscape import landscape
+from ml.probes.similarity import layer_similarity
 
 
 class EvaluationJob(Task):

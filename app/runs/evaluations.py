@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 import sqlalchemy as sa
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
-from app.database.connection import Database
+from app.design.network_plan import plan_from
+from app.design.section import Name, Section, distinct
 from app.errors import ConflictError, NotFoundError, field_problems
-from app.runs.plan import plan_from
 from app.runs.queue import MAX_ACTIVE_RUNS, Run, run_name
-from app.runs.tables import ACTIVE, evaluations, runs
+from app.store.connection import Database
+from app.store.tables.runs import ACTIVE, evaluations, runs
 from app.studies.changes import log_change
-from app.studies.section import Name, Section, distinct
 from app.studies.stimuli import open_stimuli
 from app.studies.study import Study
 from ml.errors import RefusedError

@@ -5,9 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.connection import insert_new
-from app.runs.tables import evaluations, runs, workers
 from app.settings import Settings
+from app.store.connection import insert_new
+from app.store.tables.runs import evaluations, runs, workers
 
 
 def _clock_s(connection: sa.Connection) -> sa.ColumnElement[float]:

@@ -7,17 +7,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.connection import Database
-from app.database.schema import now
+from app.design.network_plan import NetworkPlan, plan_from
 from app.runs import answers, learners
 from app.runs.forecast import Forecast
 from app.runs.observations import Observation, trained_observations
-from app.runs.plan import NetworkPlan, plan_from
 from app.runs.queue import Run
 from app.runs.storing import discard_unfinished, store_observations
-from app.runs.tables import runs
 from app.runs.task import TakenAwayError, Task
 from app.settings import Settings
+from app.store.connection import Database
+from app.store.schema import now
+from app.store.tables.runs import runs
 from app.studies.stimuli import open_stimuli
 from app.studies.study import Study, study_by_id
 from ml.stimuli.chosen_conditions import ChosenConditions

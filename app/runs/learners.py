@@ -6,19 +6,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.connection import Database
-from app.database.observers import IS_WHOLE
-from app.database.tables import observers, trials
-from app.participants.protocol import Progress, plan_course
-from app.participants.tables import participants
+from app.design.course import Progress, plan_course
+from app.design.items import Stimulus
+from app.design.network_plan import FORCED_CHOICE, NetworkPlan
 from app.runs.answers import ImageCount, OnImages, chunks, decoded
 from app.runs.observations import Observation, Trial, rejected, trial
-from app.runs.plan import FORCED_CHOICE, NetworkPlan
-from app.studies.stimuli import Stimulus, stored_pngs, stored_stimuli
+from app.store.connection import Database
+from app.store.observers import IS_WHOLE
+from app.store.tables.participants import participants
+from app.store.tables.trials import observers, trials
+from app.studies.stimuli import stored_pngs, stored_stimuli
 from app.studies.study import Study
 from ml.errors import RefusedError
-from ml.features import FrozenFeatures
-from ml.online import RIDGE, Features, OnlineReadout
+from ml.observers.features import FrozenFeatures
+from ml.observers.online import RIDGE, Features, OnlineReadout
 from ml.stimuli.pixels import from_png
 
 

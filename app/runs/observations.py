@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from app.participants.definition import NONE_OF_THESE
-from app.runs.plan import FORCED_CHOICE
+from app.design.items import Stimulus
+from app.design.network_plan import FORCED_CHOICE
+from app.design.people import NONE_OF_THESE
 from app.runs.queue import Run, condition_suffix
-from app.studies.stimuli import Stimulus
 from app.studies.study import Study
 
 Trial = dict[str, Any]

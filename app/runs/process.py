@@ -21,7 +21,7 @@ def local_worker() -> Iterator[None]:
     # The worker reads this pipe and ends when it closes, which happens even if this process is killed.
     watched, held = os.pipe()
     # -P keeps a folder called `app` in the working directory from being imported in place of ours.
-    command = [sys.executable, "-P", "-m", "app.cli", "worker", "--attached"]
+    command = [sys.executable, "-P", "-m", "app", "worker", "--attached"]
 
     def keep_running() -> None:
         while not stopping.is_set():

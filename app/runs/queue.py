@@ -8,15 +8,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.connection import Database
-from app.database.observers import remove_observers, start_removing
-from app.database.schema import now
-from app.database.tables import observers
+from app.design.network_plan import NetworkPlan, plan_from
 from app.errors import ConflictError, NotFoundError
-from app.runs.plan import NetworkPlan, plan_from
-from app.runs.tables import ACTIVE, evaluations, runs
 from app.runs.weight_files import stored_weights
 from app.settings import Settings
+from app.store.connection import Database
+from app.store.observers import remove_observers, start_removing
+from app.store.schema import now
+from app.store.tables.runs import ACTIVE, evaluations, runs
+from app.store.tables.trials import observers
 from app.studies.changes import lock_study, log_change
 from app.studies.study import Study
 from ml.errors import RefusedError

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from app.analysis.accuracy import Scores, score
-from app.database.connection import Database
-from app.database.tables import observers, trials
-from app.database.trials import load_trials
 from app.processes.helpers import isolated
 from app.runs.queue import find_run
+from app.store.connection import Database
+from app.store.tables.trials import observers, trials
+from app.store.trials import load_trials
 
 
 class RunScores(NamedTuple):

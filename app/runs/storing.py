@@ -5,20 +5,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.bulk import write_in_slices
-from app.database.connection import Database
-from app.database.observers import (
-    IS_WHOLE,
-    add_observers,
-    add_trials,
-    let_count,
-    remove_observers,
-    start_removing,
-)
-from app.database.tables import observers
-from app.participants.definition import NONE_OF_THESE
+from app.design.people import NONE_OF_THESE
 from app.runs.observations import Observation
 from app.runs.queue import Run
+from app.store.bulk import write_in_slices
+from app.store.connection import Database
+from app.store.observers import IS_WHOLE, add_observers, add_trials, let_count, remove_observers, start_removing
+from app.store.tables.trials import observers
 from app.studies.study import Study
 
 # Called within a transaction. It may raise, and the transaction is then undone.

@@ -9,10 +9,10 @@ from functools import lru_cache
 from app.analysis.accuracy import Counts, summarise
 from app.analysis.intervals import Interval
 from app.analysis.trials import Group
-from app.database.connection import Database
-from app.runs.plan import NetworkPlan, plan_from
+from app.design.network_plan import NetworkPlan, plan_from
 from app.runs.queue import Run
 from app.runs.scores import run_scores
+from app.store.connection import Database
 from app.studies.study import Study
 
 _SIZE_IN_LABEL = re.compile(r", [\d,]+ per category$")

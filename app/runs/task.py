@@ -9,10 +9,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.connection import Database
-from app.database.schema import now
-from app.runs.tables import ACTIVE
 from app.settings import Settings
+from app.store.connection import Database
+from app.store.schema import now
+from app.store.tables.runs import ACTIVE
 from ml.allocator import return_freed_memory
 from ml.errors import RefusedError
 

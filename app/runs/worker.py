@@ -9,12 +9,12 @@ import uuid
 import sqlalchemy as sa
 from dbos import DBOS, WorkflowSerializationFormat
 
-from app.database.connection import Database
 from app.runs import engine, heartbeats
 from app.runs.evaluation_job import EvaluationJob
 from app.runs.job import Job
 from app.settings import Settings
-from ml.devices import best_device
+from app.store.connection import Database
+from ml.models.devices import best_device
 
 log = logging.getLogger("eyetoeye")
 

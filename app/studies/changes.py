@@ -4,22 +4,23 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.database.connection import Database
-from app.database.observers import remove_observers, start_removing
-from app.database.schema import now
-from app.database.tables import observers
+from app.design.definition import NO_IMAGES, Definition
+from app.design.differences import differences
+from app.design.items import Stimulus
+from app.design.people import Payment
+from app.design.secrets import secrets_of
 from app.errors import ConflictError
-from app.participants.definition import Payment
-from app.participants.exclusions import refresh_exclusions
 from app.processes.helpers import isolated
-from app.runs.tables import runs
-from app.studies.definition import NO_IMAGES, Definition
-from app.studies.differences import differences
+from app.store.connection import Database
+from app.store.observers import remove_observers, start_removing
+from app.store.schema import now
+from app.store.tables.runs import runs
+from app.store.tables.studies import stimuli, studies, study_changes
+from app.store.tables.trials import observers
+from app.studies.exclusions import refresh_exclusions
 from app.studies.pngs import store_pngs
-from app.studies.secrets import secrets_of
-from app.studies.stimuli import Stimulus, own_images, prepare, stored_stimuli
+from app.studies.stimuli import own_images, prepare, stored_stimuli
 from app.studies.study import Status, Study, select_studies, study_by_id
-from app.studies.tables import stimuli, studies, study_changes
 
 REHEARSALS = ("preview", "simulated")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from app.database.bulk import write_in_slices
-from app.database.connection import Database, insert_new
-from app.studies.tables import images
+from app.store.bulk import write_in_slices
+from app.store.connection import Database, insert_new
+from app.store.tables.studies import images
 
 
 def store_pngs(

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from app.participants.protocol import correct_needed
-from app.studies.definition import Definition
-from app.uploads.layouts import some
+from app.design.course import correct_needed
+from app.design.definition import Definition
+from app.phrases import some
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import to_png
 

@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.database.connection import Database
-from app.errors import NotFoundError
-from app.participants.definition import NONE_OF_THESE
-from app.studies.definition import (
+from app.design.definition import (
     GENERATOR_OPTIONS,
     MAX_CATEGORIES,
     MAX_CONDITIONS,
@@ -19,23 +16,19 @@ from app.studies.definition import (
     Definition,
     Stimuli,
 )
-from app.studies.tables import images, stimuli
-from app.uploads.image_sets import ImageSet, load_image_set
-from app.uploads.layouts import some
+from app.design.items import Stimulus
+from app.design.people import NONE_OF_THESE
+from app.errors import NotFoundError
+from app.phrases import some
+from app.store.connection import Database
+from app.store.tables.studies import images, stimuli
+from app.studies.images.image_sets import ImageSet, load_image_set
 from ml.errors import RefusedError
 from ml.stimuli.catalogue import BATTERIES, open_set
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import pixel_hash, to_png
 
 MAX_STORED_IMAGES = 5000
-
-
-class Stimulus(NamedTuple):
-    phase: str
-    category: str
-    condition: str
-    expected: str
-    hash: str
 
 
 class Prepared(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from app.design.definition import NO_IMAGES, Definition
 from app.errors import NotFoundError
-from app.studies.definition import NO_IMAGES, Definition
-from app.studies.tables import studies
+from app.store.tables.studies import studies
 from ml.stimuli.catalogue import BATTERIES
 
 # In a draft only experimenters can take the study. In preview anyone with the link can, and nobody counts.

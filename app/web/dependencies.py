@@ -9,10 +9,10 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import FormData
 
 from app.accounts.tokens import Account, Purpose, account_of
-from app.database.connection import Database
-from app.database.schema import MAX_ID
 from app.errors import ForbiddenError, NotLoggedInError
 from app.settings import Settings
+from app.store.connection import Database
+from app.store.schema import MAX_ID
 from app.studies.study import Study, find_study
 from app.web.guard import SAFE_METHODS
 

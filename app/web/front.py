@@ -9,16 +9,16 @@ from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.database.connection import Database
-from app.database.group_commit import GroupCommit
-from app.participants import routes as participant_routes
-from app.participants import trial_routes
-from app.participants.intake import take_deliveries
+from app.collection.intake import take_deliveries
 from app.settings import Settings
+from app.store.connection import Database
+from app.store.group_commit import GroupCommit
 from app.web import health
 from app.web.failures import handle_failures
 from app.web.forwarding import forward
 from app.web.guard import Guard
+from app.web.participant import routes as participant_routes
+from app.web.participant import trial_routes
 from app.web.static import static_file
 
 # Routes that take uploads raise this for themselves.

@@ -6,10 +6,10 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 
-from app.database.connection import Database
-from app.database.group_commit import GroupCommit
 from app.errors import UnavailableError
-from app.runs.tables import workers
+from app.store.connection import Database
+from app.store.group_commit import GroupCommit
+from app.store.tables.runs import workers
 
 # Anyone may ask, so they must not be able to keep the disk busy.
 WRITE_EVERY_S = 1

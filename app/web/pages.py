@@ -1,46 +1,12 @@
 """Rendering pages."""
 
-from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
-
-def percent(share: float | None, digits: int = 0) -> str:
-    return "–" if share is None else f"{share:.{digits}%}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "–"
-    minutes, rest_s = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest_s} s" if minutes else f"{rest_s} s"
-
-
-def moment(at: datetime | None) -> str:
-    if at is None:
-        return "–"
-    return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at.day} {at:%b %Y, %H:%M} UTC")
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-templates = Environment(
-    loader=PackageLoader("app.templates", ""),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-templates.filters.update(percent=percent, duration=duration, moment=moment, counted=counted)
+from app.reports.templating import templates
 
 
 def render(request: Request, template: str, *, status: int = 200, **context: Any) -> HTMLResponse:

@@ -10,11 +10,11 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from app.accounts.tokens import setup_path
-from app.database.connection import Database
 from app.processes.children import give_way, kept_running
 from app.processes.helpers import use_helpers
 from app.runs.process import local_worker
 from app.settings import Settings
+from app.store.connection import Database
 from app.web.front import front_app
 from ml.errors import RefusedError
 lazy from app.web.server import create_app

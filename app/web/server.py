@@ -2,34 +2,32 @@
 
 from fastapi import Depends, FastAPI
 
-from app.accounts import pages as account_pages
-from app.api import reference
-from app.api import routes as api
-from app.audit import pages as audit_pages
-from app.dashboard import images
-from app.dashboard import routes as dashboard
-from app.database.connection import Database
-from app.exports import download_routes
-from app.exports import pages as export_pages
-from app.participants import pages as participant_pages
-from app.replication import pages as replication_pages
-from app.results import pages as result_pages
+from app.imports.drafts import Drafts
 from app.settings import Settings
-from app.svrt import pages as svrt_pages
-from app.uploads import pages as upload_pages
-from app.uploads.drafts import Drafts
+from app.store.connection import Database
+from app.web import accounts, runs
+from app.web.api import reference
+from app.web.api import routes as api
+from app.web.data import downloads, imports
+from app.web.data import pages as data
 from app.web.dependencies import require_full_access, require_login
 from app.web.front import participants_app
+from app.web.papers import shape, svrt
+from app.web.people import monitor, payments
+from app.web.results import pages as results
+from app.web.results import representations
+from app.web.studies import audit, edit, images, new, overview, pictures
 
 # These hold no recruiter's id and no completion code, so a read-only token may see them.
-DE_IDENTIFIED = (result_pages, replication_pages, svrt_pages, audit_pages, images, download_routes)
-PRIVATE = (upload_pages, dashboard, participant_pages, export_pages, account_pages)
+DE_IDENTIFIED = (results, representations, shape, svrt, audit, images, downloads)
+# Routes are tried in order, so /studies/new comes before /studies/{ref}.
+PRIVATE = (new, edit, imports, runs, pictures, overview, payments, monitor, data, accounts)
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
     app = participants_app(settings, database)
     app.state.drafts = Drafts()
-    app.include_router(account_pages.public_router, include_in_schema=False)
+    app.include_router(accounts.public_router, include_in_schema=False)
     app.include_router(reference.router, include_in_schema=False)
     app.include_router(api.router, dependencies=[Depends(require_login)])
     for pages in DE_IDENTIFIED:

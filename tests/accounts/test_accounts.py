@@ -3,8 +3,8 @@ import re
 import pytest
 import sqlalchemy as sa
 
-from app.accounts.tables import tokens
 from app.accounts.tokens import setup_path
+from app.store.tables.accounts import tokens
 from tests.support import PASSWORD
 
 HTML = {"accept": "text/html"}

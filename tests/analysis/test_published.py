@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from tests.support import reference_data
+from tests.reference_data import reference_data
 
 
 def test_the_polygon_study_gives_the_papers_statistics(run_analyse):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from app.audit.words import conclusion
-from ml.audit import audit
+from app.reports.audit.words import conclusion
 from ml.errors import RefusedError
+from ml.probes.audit import audit
 from ml.stimuli.polygons import Polygons
 from ml.stimuli.svrt.images import Svrt
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch import nn
 
-from ml.networks import Network
+from ml.models.networks import Network
 from ml.recipe import Recipe
 from ml.stimuli.polygons import Polygons
 from ml.training import Training

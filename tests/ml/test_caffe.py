@@ -5,12 +5,12 @@ import pytest
 import torch
 from torch import nn
 
-from ml.caffe import LeNet, LocalResponseNorm
-from ml.devices import Device
 from ml.errors import RefusedError
-from ml.networks import Network
+from ml.models.caffe import LeNet, LocalResponseNorm
+from ml.models.devices import Device
+from ml.models.networks import Network
+from ml.models.sparse_convolution import convolve_ink
 from ml.recipe import Recipe
-from ml.sparse_convolution import convolve_ink
 from ml.stimuli.svrt.images import Svrt
 from ml.training import Training
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ml.features import FrozenFeatures
-from ml.online import RIDGE, OnlineReadout
+from ml.observers.features import FrozenFeatures
+from ml.observers.online import RIDGE, OnlineReadout
 from ml.recipe import Recipe
 from ml.stimuli.polygons import Polygons
 

@@ -11,10 +11,10 @@ import torch
 import torchvision
 from safetensors.torch import save_file
 
-from ml import weights
-from ml.devices import Device
 from ml.errors import RefusedError
-from ml.networks import Network
+from ml.models import weights
+from ml.models.devices import Device
+from ml.models.networks import Network
 from ml.recipe import Recipe
 from ml.stimuli.polygons import Polygons
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from torch import nn
 from torchvision.models import vgg
 
-from ml import shortcut
-from ml.devices import Device
-from ml.networks import Network
+from ml.models import shortcut
+from ml.models.devices import Device
+from ml.models.networks import Network
 from ml.recipe import Recipe
 from ml.stimuli.polygons import Polygons
 

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 import torch
 
-from ml import similarity
-from ml.devices import Device
 from ml.errors import RefusedError
-from ml.landscape import landscape
-from ml.layers import find_layers, layer_outputs
-from ml.networks import Network
+from ml.models.devices import Device
+from ml.models.networks import Network
+from ml.observers.rejection import choose, rejection_threshold
+from ml.probes import similarity
+from ml.probes.landscape import landscape
+from ml.probes.layers import find_layers, layer_outputs
+from ml.probes.similarity import layer_similarity
 from ml.recipe import Recipe
-from ml.rejection import choose, rejection_threshold
-from ml.similarity import layer_similarity
 from ml.stimuli.line_objects import LineObjects
 from ml.stimuli.pairs import Pairs
 from ml.stimuli.pentagons import CELLS

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import torch
 
-from ml import memory
-from ml.batches import Curriculum
 from ml.convergence import Check, stop_reason
-from ml.devices import Device, best_device
 from ml.errors import RefusedError
-from ml.networks import Network
+from ml.models import memory
+from ml.models.batches import Curriculum
+from ml.models.devices import Device, best_device
+from ml.models.networks import Network
 from ml.recipe import Recipe
 from ml.stimuli.polygons import Polygons
 from ml.training import Training

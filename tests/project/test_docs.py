@@ -9,11 +9,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from app.cli.main import cli as commands
-from app.database.trials import FIELDS
+from app.main import cli as commands
 from app.settings import Settings
-from app.uploads.example import example_files
-from tests.participants.play import play_over_http
+from app.store.trials import FIELDS
+from app.studies.images.example import example_files
+from tests.collection.play import play_over_http
 from tests.support import PASSWORD
 
 ROOT = Path(__file__).parents[2]

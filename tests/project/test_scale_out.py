@@ -7,8 +7,8 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from app.database.tables import observers, trials
 from app.runs.heartbeats import live_workers
+from app.store.tables.trials import observers, trials
 from tests.runs.helpers import ended, queue, run_when, trials_of
 from tests.support import PASSWORD, Server, wait_for
 

@@ -1,9 +1,9 @@
 import sqlalchemy as sa
 
-from app.database.tables import observers, trials
-from app.runs.plan import plan_from
+from app.design.network_plan import plan_from
 from app.runs.queue import find_run, queue_runs
-from app.runs.tables import ACTIVE
+from app.store.tables.runs import ACTIVE
+from app.store.tables.trials import observers, trials
 from tests.support import QUICK_NETWORK, wait_for
 
 

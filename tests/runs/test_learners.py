@@ -3,17 +3,17 @@
 import pytest
 import sqlalchemy as sa
 
-from app.database.tables import observers, trials
+from app.design.network_plan import plan_from
 from app.runs.learners import learn
-from app.runs.plan import plan_from
+from app.store.tables.trials import observers, trials
 from app.studies.changes import set_status
 from app.studies.stimuli import stored_pngs
-from ml.features import FrozenFeatures
-from ml.online import OnlineReadout
+from ml.observers.features import FrozenFeatures
+from ml.observers.online import OnlineReadout
 from ml.recipe import Recipe
 from ml.stimuli.pixels import from_png
-from tests.participants.play import never, play_over_http
-from tests.replication.made_up import line_study
+from tests.collection.play import never, play_over_http
+from tests.papers.made_up import line_study
 from tests.runs.helpers import ended, queue, trials_of
 from tests.support import QUICK
 

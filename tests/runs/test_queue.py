@@ -8,7 +8,7 @@ from app.runs.observations import Observation, trial
 from app.runs.queue import study_runs
 from app.runs.storing import store_observations
 from app.runs.sweeps import find_sweeps
-from app.runs.tables import evaluations, runs
+from app.store.tables.runs import evaluations, runs
 from app.studies.stimuli import stored_stimuli
 from ml.convergence import Check
 from tests.runs.helpers import queue

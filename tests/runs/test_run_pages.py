@@ -4,14 +4,14 @@ import re
 
 import pytest
 
-from app.database.schema import now
-from app.database.tables import trials
-from app.results.service import study_estimates
+from app.reports.service import study_estimates
 from app.runs.describe import progress_line
 from app.runs.queue import find_run
 from app.runs.sweeps import find_sweeps
-from app.runs.tables import runs
-from tests.results.sample import add_observer
+from app.store.schema import now
+from app.store.tables.runs import runs
+from app.store.tables.trials import trials
+from tests.reports.sample import add_observer
 from tests.runs.helpers import queue
 
 NETWORK = {"group": "net", "kind": "network", "source": "trained"}

@@ -1,10 +1,10 @@
 import numpy as np
 
+from app.design.network_plan import plan_from
 from app.runs.answers import answer_tests
-from app.runs.plan import plan_from
 from app.studies.stimuli import open_stimuli
-from ml.networks import Network
-from tests.participants.play import Player, canvas_pixels, stored_trials
+from ml.models.networks import Network
+from tests.collection.play import Player, canvas_pixels, stored_trials
 from tests.support import QUICK_NETWORK
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from app.runs.queue import cancel_run
-from app.runs.tables import runs
+from app.store.tables.runs import runs
 from app.studies.stimuli import stored_stimuli
 from tests.runs.helpers import ended, queue, run_when, trials_of
 from tests.support import wait_for

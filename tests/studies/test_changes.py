@@ -1,13 +1,13 @@
 import pytest
 import sqlalchemy as sa
 
-from app.database.trials import load_trials
 from app.errors import ConflictError, NotFoundError
+from app.store.tables.studies import study_changes
+from app.store.trials import load_trials
 from app.studies.changes import NewVersionError, save_study, set_status
 from app.studies.stimuli import stored_stimuli
 from app.studies.study import find_study
-from app.studies.tables import study_changes
-from tests.results.sample import PERSON, add_network, add_observer
+from tests.reports.sample import PERSON, add_network, add_observer
 from tests.support import quick_definition
 
 SLOWER = {"protocol": {"exposure_ms": 200}}

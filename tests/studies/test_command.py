@@ -3,11 +3,11 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
-from app.cli.main import cli as commands
+from app.main import cli as commands
 from app.studies.study import find_study
 from ml.errors import RefusedError
-from tests.results.sample import add_observer
-from tests.uploads.samples import folders, zipped
+from tests.reports.sample import add_observer
+from tests.studies.samples import folders, zipped
 
 
 @pytest.fixture

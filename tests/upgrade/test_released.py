@@ -11,19 +11,19 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from app.database.migrate import open_database
-from app.database.tables import observers
-from app.exports.downloads import FORMATS
-from app.participants.readings import texts_read
-from app.studies.definition import to_toml
+from app.collection.readings import texts_read
+from app.design.definition import to_toml
+from app.reports.exports.downloads import FORMATS
+from app.store.migrate import open_database
+from app.store.tables.trials import observers
 from app.studies.stimuli import open_stimuli, own_images, prepare, stored_stimuli
 from app.studies.study import find_study
 from ml.errors import RefusedError
 from ml.stimuli.pictures import Picture, split_pictures
-from tests.participants.play import PatientVisitor, all_rows, always, chooser, prolific_id
+from tests.collection.play import PatientVisitor, all_rows, always, chooser, prolific_id
 from tests.runs.helpers import ended, trials_of
+from tests.studies.photos import study_command, write_files
 from tests.support import PASSWORD
-from tests.uploads.photos import study_command, write_files
 
 STUDIES = ("polygons", "line-objects", "svrt", "patches")
 QUEUED_RUN = 2
@@ -192,7 +192,7 @@ def test_the_queued_run_finishes(database, processes):
 
 @pytest.mark.slow
 def test_weights_give_the_same_answers_and_a_checkpoint_trains_on(database, released):
-    from ml.networks import Network
+    from ml.models.networks import Network
     from ml.training import Training
 
     study = study_named(database, "polygons")

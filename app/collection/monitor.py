@@ -1,0 +1,162 @@
+"""Who is where, and how it is going for them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from app.collection.records import progress_of
+from app.design.course import Progress, locate
+from app.errors import NotFoundError
+from app.store.observers import IS_WHOLE
+from app.store.participants import Participant
+from app.store.schema import now
+from app.store.tables.participants import departures, events, participants
+from app.store.tables.studies import stimuli
+from app.store.tables.trials import observers
+from app.studies.quality import Quality, automation_signs, measure
+from app.studies.study import Study
+
+# Someone silent for longer counts as a drop-out and gives up their counterbalancing slot, until they come back.
+DROPPED_OUT_AFTER = timedelta(minutes=30)
+ACTIVE_WITHIN = timedelta(minutes=2)
+
+_REAL = (observers.c.source == "collected") & participants.c.impossible.is_(None)
+# Imported people have no participant's row, so its columns are null for them.
+_PEOPLE = (
+    sa.select(observers, *(column for column in participants.c if column.name not in ("id", "study_id")))
+    .outerjoin_from(observers, participants)
+    .where(observers.c.kind == "human", IS_WHOLE)
+)
+
+
+class Person(NamedTuple):
+    row: Participant
+    quality: Quality
+    # "active", "idle", "dropped out", "finished", "criterion" or "imported".
+    state: str
+    where: str
+    # The share done of the most trials that they can still come to.
+    done: float
+    signs: list[str]
+
+    @property
+    def silent_s(self) -> float | None:
+        return (now() - self.row.seen_at).total_seconds() if self.row.seen_at else None
+
+
+def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
+    """How many real participants have reached each stage, in order."""
+    stages = {
+        "Started": sa.true(),
+        "Began training": participants.c.answered > 0,
+        "Met the criterion": participants.c.passed_after.is_not(None),
+        "Finished the test": participants.c.outcome == "finished",
+        "Usable": observers.c.exclusion.is_(None),
+    }
+    if study.definition.protocol.streak:
+        names = {"Started": "Started", "Began training": "Began", "Finished the test": "Finished", "Usable": "Usable"}
+        stages = {name: stages[stage] for stage, name in names.items()}
+    query = (
+        sa.select(*(sa.func.count().filter(reached) for reached in stages.values()))
+        .select_from(participants.join(observers))
+        .where(participants.c.study_id == study.id, _REAL)
+    )
+    return dict(zip(stages, connection.execute(query).one(), strict=True))
+
+
+def _tally(connection: sa.Connection, column: sa.Column[Any], *where: sa.ColumnElement[bool]) -> dict[Any, int]:
+    query = sa.select(column, sa.func.count()).where(*where).group_by(column).order_by(column)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def source_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
+    people = (observers.c.study_id == study.id, observers.c.kind == "human", IS_WHOLE)
+    return _tally(connection, observers.c.source, *people)
+
+
+def departure_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
+    return _tally(connection, departures.c.outcome, departures.c.study_id == study.id)
+
+
+def exclusion_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
+    real = (observers.c.study_id == study.id, observers.c.source == "collected", observers.c.kind == "human")
+    return _tally(connection, observers.c.exclusion, *real, observers.c.exclusion != "unfinished")
+
+
+def unfinished_counts(connection: sa.Connection, study: Study) -> tuple[dict[str, int], dict[str, int]]:
+    """Real participants by the block that they are in: those under way, and those who dropped out."""
+    silent = participants.c.seen_at < now() - DROPPED_OUT_AFTER
+    query = (
+        sa.select(silent, *participants.c[Progress._fields])
+        .join(observers)
+        .where(participants.c.study_id == study.id, _REAL, participants.c.outcome.is_(None))
+        .order_by(participants.c.answered)
+    )
+    places: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
+    for dropped_out, *progress in connection.execute(query):
+        places[dropped_out][_block_name(study, Progress(*progress))] += 1
+    return places
+
+
+def _block_name(study: Study, progress: Progress) -> str:
+    phase, block, _ = locate(study.definition.protocol, progress)
+    kind = "Problem" if study.definition.protocol.streak else f"{phase.capitalize()} block"
+    return f"{kind} {block}" if progress.answered else "Before the first trial"
+
+
+def list_people(
+    connection: sa.Connection, study: Study, source: str, *, limit: int | None = None, offset: int = 0
+) -> list[Person]:
+    """The latest first."""
+    query = _PEOPLE.where(observers.c.study_id == study.id, observers.c.source == source)
+    query = query.order_by(observers.c.id.desc()).limit(limit).offset(offset)
+    qualities = measure(connection, study, query.with_only_columns(observers.c.id))
+    return _described(connection, study, connection.execute(query).all(), qualities)
+
+
+def find_row(connection: sa.Connection, study: Study, observer_id: int) -> Participant:
+    row = connection.execute(_PEOPLE.where(observers.c.study_id == study.id, observers.c.id == observer_id)).first()
+    if row is None:
+        raise NotFoundError("There is no such participant. Their data may have been deleted.")
+    return row
+
+
+def find_person(connection: sa.Connection, study: Study, observer_id: int) -> Person:
+    row = find_row(connection, study, observer_id)
+    return _described(connection, study, [row], measure(connection, study, [observer_id]))[0]
+
+
+def event_log(connection: sa.Connection, participant_id: int) -> Sequence[sa.Row[Any]]:
+    query = sa.select(events).where(events.c.participant_id == participant_id).order_by(events.c.at, events.c.id)
+    return connection.execute(query).all()
+
+
+def _described(
+    connection: sa.Connection, study: Study, rows: Sequence[Participant], qualities: dict[int, Quality]
+) -> list[Person]:
+    training = study.definition.protocol.training
+    test_trials = _tally(connection, stimuli.c.phase, stimuli.c.study_id == study.id).get("test", 0)
+    people = []
+    for row in rows:
+        quality = qualities.get(row.id, Quality())
+        if row.source == "imported":
+            people.append(Person(row, quality, "imported", "Imported", 1, []))
+            continue
+        signs = ([row.impossible] if row.impossible else []) + automation_signs(row, quality)
+        if row.outcome:
+            where = "Finished" if row.outcome == "finished" else "Missed the criterion"
+            people.append(Person(row, quality, row.outcome, where, 1, signs))
+            continue
+        silence = now() - row.seen_at
+        state = "active" if silence < ACTIVE_WITHIN else "idle" if silence < DROPPED_OUT_AFTER else "dropped out"
+        training_trials = training.block_trials * (
+            training.max_blocks if row.passed_after is None else row.passed_after
+        )
+        done = row.answered / (training_trials + test_trials)
+        if study.definition.protocol.streak:
+            done = row.problems_ended / len(study.conditions)
+        people.append(Person(row, quality, state, _block_name(study, progress_of(row)), done, signs))
+    return people

@@ -1,0 +1,74 @@
+"""The imports that a study has: listing them, and removing one."""
+
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from app.errors import NotFoundError
+from app.files.csv_writing import as_csv
+from app.processes.progress import Report, unreported
+from app.store.connection import Database
+from app.store.observers import remove_observers, start_removing
+from app.store.tables.trials import observers, trials
+from app.store.tables.uploads import imported_observers, imports
+from app.studies.changes import log_change
+from app.studies.study import Study
+
+# By each file's SHA-256, what the observers of its import were called in their files.
+ImportedFiles = dict[str, frozenset[str]]
+
+
+def imported_files(database: Database, study: Study) -> ImportedFiles:
+    found: ImportedFiles = {}
+    their_names = sa.select(imported_observers.c.name_in_file)
+    with database.read() as connection:
+        whole = connection.execute(imports.select().where(imports.c.study_id == study.id, imports.c.is_whole)).all()
+        for each in whole:
+            names = frozenset(connection.scalars(their_names.where(imported_observers.c.import_id == each.id)))
+            found |= {key: names | found[key] if key in found else names for key in each.files}
+    return found
+
+
+def list_imports(connection: sa.Connection, study: Study) -> list[tuple[sa.Row[Any], list[sa.Row[Any]]]]:
+    """Each import with its observers, the latest first."""
+    found = connection.execute(imports.select().where(imports.c.study_id == study.id).order_by(imports.c.id.desc()))
+    trial_count = sa.select(sa.func.count()).where(trials.c.observer_id == observers.c.id).scalar_subquery()
+    people = sa.select(observers.c.name, observers.c.kind, trial_count.label("trials"))
+    people = people.join(imported_observers).order_by(observers.c.id)
+    return [
+        (each, list(connection.execute(people.where(imported_observers.c.import_id == each.id))))
+        for each in found.all()
+    ]
+
+
+def original_names_csv(connection: sa.Connection, study: Study, import_id: int) -> bytes:
+    """What the files, and the observers in them, were called. Either may be a recruiter's id."""
+    files = _find(connection, study, import_id).files
+    names = sa.select(observers.c.name, imported_observers.c.name_in_file).join(imported_observers)
+    names = names.where(imported_observers.c.import_id == import_id).order_by(observers.c.id)
+    rows = [("observer", *row) for row in connection.execute(names)] + [("file", None, name) for name in files.values()]
+    columns = dict.fromkeys(["kind", "name", "original_name"], pl.String)
+    return b"".join(as_csv([pl.DataFrame(rows, columns, orient="row")]))
+
+
+def remove_import(database: Database, study: Study, import_id: int, *, by: str, report: Report = unreported) -> None:
+    """Its observers stop counting at once. If this is cut short, the import is listed as unfinished."""
+    own = sa.select(imported_observers.c.observer_id).where(imported_observers.c.import_id == import_id)
+    with database.write() as connection:
+        _find(connection, study, import_id)
+        connection.execute(imports.update().where(imports.c.id == import_id).values(is_whole=False))
+        observer_ids = start_removing(connection, observers.c.id.in_(own))
+    remove_observers(database, observer_ids, report)
+    with database.write() as connection:
+        if connection.execute(imports.delete().where(imports.c.id == import_id)).rowcount:
+            log_change(connection, study.id, by, f"Removed import {import_id}")
+
+
+def _find(connection: sa.Connection, study: Study, import_id: int) -> sa.Row[Any]:
+    found = connection.execute(
+        imports.select().where(imports.c.study_id == study.id, imports.c.id == import_id)
+    ).first()
+    if found is None:
+        raise NotFoundError("There is no such import.")
+    return found

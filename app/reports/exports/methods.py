@@ -1,0 +1,286 @@
+"""The Methods of a study, written from its stored observers, trials and run records: what ran, not what was planned."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.analysis.kappa import MIN_SHARED_IMAGES
+from app.analysis.trials import OUTCOME_EXCLUSIONS, PARTLY_STORED
+from app.design.course import correct_needed
+from app.design.definition import OWN_IMAGES
+from app.design.network_plan import FORCED_CHOICE
+from app.design.people import NONE_OF_THESE
+from app.phrases import counted
+from app.store.tables.participants import departures
+from app.store.tables.trials import observers, trials
+from app.studies.stimuli import stored_stimuli
+from app.studies.study import Study
+
+# Any other reason is the experimenter's free text, which could name the person.
+_EXCLUSIONS = {
+    "unfinished": "had not finished",
+    "impossible": "sent answers that no person could have given",
+    "criterion": "missed the training criterion",
+    "returned": "returned their submission",
+    "automation": "showed signs of automation",
+    "too fast": "responded too fast",
+    "exposure": "had too many mistimed exposures",
+    "hidden tab": "hid the page too often",
+}
+_PLATFORMS = {"link": "an anonymous link", "prolific": "Prolific", "sona": "SONA", "connect": "CloudResearch Connect"}
+_STOPS = {
+    "converged": "on convergence",
+    "no improvement": "when validation loss stopped improving",
+    "epochs": "at its limit",
+}
+
+Run = dict[str, Any]
+
+
+def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dict[str, str]:
+    """A paragraph for each heading that has anything to say."""
+    stored = connection.execute(observers.select().where(observers.c.study_id == study.id))
+    everyone = [each for each in stored if each.exclusion not in PARTLY_STORED]
+    collected = [each for each in everyone if each.source == "collected"]
+    done = [run for run in runs if run["status"] == "done" and run["record"]]
+    recipes = defaultdict(list)
+    for run in done:
+        recipes[run["label"], str(run["plan"] | {"seed": None, "seeds": None, "condition": None})].append(run)
+    paragraphs = {
+        "Participants": [*_participants(study, everyone), *_withdrawals(connection, study)],
+        "Stimuli": _stimuli(connection, study) if study.has_stimuli else (),
+        "Procedure": (_streak_procedure(study) or _procedure(connection, study)) if collected else (),
+        "Networks": _networks(study, list(recipes.values()), everyone),
+        "Analysis": _analysis(study),
+    }
+    return {heading: text for heading, sentences in paragraphs.items() if (text := " ".join(sentences))}
+
+
+def _listed(items: Iterable[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _span(numbers: Iterable[int]) -> str:
+    low, *_, high = sorted([*numbers] * 2)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
+    def of(source: str) -> list[sa.Row[Any]]:
+        return [each for each in everyone if each.source == source and each.kind == "human"]
+
+    if people := of("collected"):
+        platform = _PLATFORMS[study.definition.recruitment.platform]
+        yield f"{counted(len(people), 'person', 'people')}, recruited through {platform}, consented and began online."
+        reasons = Counter(
+            _EXCLUSIONS.get(each.exclusion, "at the experimenter's decision") for each in people if each.exclusion
+        )
+        if reasons:
+            why = _listed(f"{count:,} {reason}" for reason, count in reasons.most_common())
+            yield f"After {counted(reasons.total(), 'exclusion')} ({why}), {len(people) - reasons.total():,} remained."
+            if any(each.exclusion in OUTCOME_EXCLUSIONS for each in people) and not study.definition.protocol.streak:
+                yield "Those excluded only for not finishing or for missing the criterion count in the learning curves."
+        else:
+            yield "None was excluded."
+    else:
+        yield "The data hold no person who took this study in eyetoeye."
+    if imported := of("imported"):
+        excluded = sum(each.exclusion is not None for each in imported)
+        yield (
+            f"The trials of {counted(len(imported), 'person', 'people')} ({excluded:,} excluded) were collected "
+            "elsewhere and imported; their procedure is not recorded here."
+        )
+        if people:
+            yield "Their trials of this study's stimulus set, if any, were analysed together with the others'."
+    if simulated := of("simulated"):
+        yield f"The data also hold {counted(len(simulated), 'simulated participant')}, never counted as people."
+
+
+def _withdrawals(connection: sa.Connection, study: Study) -> Iterator[str]:
+    gone = departures.c.study_id == study.id, departures.c.outcome.in_(("withdrew", "deleted"))
+    if count := connection.scalar(sa.select(sa.func.count()).where(*gone)):
+        people = counted(count, "person", "people")
+        yield f"The data of a further {people} were deleted, by them or by the experimenter."
+
+
+def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
+    section, stored = study.definition.stimuli, stored_stimuli(connection, study.id)
+    test = Counter((each.category, each.condition) for each in stored if each.phase == "test")
+    trained = next((each.condition for each in stored if each.phase == "training"), "")
+    if section.set == OWN_IMAGES:
+        how = f"padded with {section.background}" if section.fit == "pad" else "cropped"
+        yield f"Images were converted to sRGB, {how} to a square and scaled to {section.size_px} px."
+        if section.test_share:
+            share = f"{section.test_share:.0%} of the {trained} pictures, to the nearest picture,"
+            yield f"In each category, {share} were held out from training."
+    else:
+        size = f", {section.size_px} px" if section.size_px else ""
+        yield f"Images were generated from the {section.set} set (variant {study.variant}{size}, seed {section.seed})."
+    learned = f"learned in the condition {trained}" if trained else "learned afresh in each condition"
+    yield f"The categories were {_listed(study.categories)}, {learned}."
+    cells = (test[category, condition] for category in study.categories for condition in study.conditions)
+    tested = "trained networks" if study.definition.protocol.streak else "all observers tested in eyetoeye"
+    yield (
+        f"For {tested} there was one test set of {counted(test.total(), 'image')}, identical pixel for "
+        f"pixel: {_span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
+        f"({', '.join(study.conditions)})."
+    )
+
+
+def _streak_procedure(study: Study) -> list[str]:
+    protocol = study.definition.protocol
+    if not (streak := protocol.streak):
+        return []
+    return [
+        f"Each participant took {counted(len(study.conditions), 'problem')} in an order of their own.",
+        "Each trial showed one image of a randomly chosen category until the response, and then the right answer. "
+        "The problem's earlier images stayed on screen, sorted by category.",
+        f"A problem ended as solved after {streak.correct} right answers in a row, or as failed after "
+        f"{streak.max_images} images.",
+    ]
+
+
+def _procedure(connection: sa.Connection, study: Study) -> Iterator[str]:
+    protocol, payment = study.definition.protocol, study.definition.payment
+    training = protocol.training
+    yield (
+        f"Each trial showed a fixation cross for {protocol.fixation_ms:,} ms, then an image for "
+        f"{protocol.exposure_ms:,} ms at {protocol.image_height:.0%} of the screen's height on {protocol.background}, "
+        f"then {len(study.categories)} response buttons"
+        f"{', whose order was counterbalanced' if protocol.counterbalance else ''}."
+    )
+    yield (
+        f"Training had feedback ({protocol.correct_feedback_ms:,} ms after a right answer, "
+        f"{protocol.incorrect_feedback_ms:,} ms after a wrong one), in blocks of {training.block_trials} trials, until "
+        f"{correct_needed(protocol)} were right in one block or {counted(training.max_blocks, 'block')} had passed."
+    )
+    yield (
+        "Those who met this criterion were tested without feedback, in random order, in blocks of "
+        f"{protocol.test.block_trials}."
+    )
+    if protocol.test.reject:
+        yield f'In the test, "{NONE_OF_THESE}" could also be chosen, and was right in {_listed(protocol.test.reject)}.'
+    tolerance_ms = study.definition.exclusions.exposure_tolerance_ms
+    close = sa.func.abs(trials.c.exposure_ms - protocol.exposure_ms) <= tolerance_ms
+    query = sa.select(
+        sa.func.count(trials.c.exposure_ms), sa.func.avg(trials.c.exposure_ms), sa.func.count().filter(close)
+    )
+    query = query.join(observers).where(
+        observers.c.study_id == study.id, observers.c.source == "collected", observers.c.exclusion.is_(None)
+    )
+    measured, mean_ms, within = connection.execute(query).one()
+    if measured:
+        yield (
+            f"By the browsers' frame timestamps, the analysed participants' exposures averaged {mean_ms:.1f} ms, and "
+            f"{within / measured:.1%} were within {tolerance_ms} ms of the target."
+        )
+    if payment.max_bonus_pence:
+        yield f"Test accuracy could earn a bonus of up to {payment.max_bonus_pence / 100:.2f} {payment.currency}."
+
+
+def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
+    for runs in groups:
+        plan, records = runs[0]["plan"], [run["record"] for run in runs]
+        record = records[0]
+        start = "random weights" if plan["weights"] == "scratch" else f"the weights of {record['weights']['source']}"
+        label = runs[0]["label"]
+        subject = "started" if label == plan["network"] else f"was {plan['network']}, started"
+        used = dict.fromkeys(run["seed"] for run in runs)
+        seeds = f"seed{'s' * (len(used) > 1)} {_listed(used)}"
+        yield f'The network "{label}" {subject} from {start}.'
+        if plan.get("condition"):
+            yield f"A separate one learned each of {_listed(dict.fromkeys(run['plan']['condition'] for run in runs))}."
+        if plan.get("invert"):
+            yield "Its images were inverted, white for black."
+        if plan["task"] == "train":
+            yield from _training(plan, records, seeds)
+        else:
+            what = (
+                "it was given each participant's own training and test trials, in their order"
+                if plan["task"] == "matched"
+                else f"it took the participants' protocol ({seeds})"
+            )
+            yield (
+                f"Its backbone was frozen, and {what}, while a linear read-out learned from the feedback "
+                "one trial at a time."
+            )
+        if study.definition.protocol.test.reject:
+            yield _rejection(label, records)
+        software = {
+            f"PyTorch {each['versions']['torch']} in {each['precision']} on {each['device_name']}" for each in records
+        }
+        yield f"It ran with {_listed(sorted(software))}."
+    if groups and not study.definition.protocol.test.reject:
+        yield "Networks chose among the same categories as people."
+    if imported := sorted({each.group for each in everyone if each.kind == "network" and each.source != "trained"}):
+        yield f"The answers of {_listed(imported)} were imported; how they were obtained is not recorded here."
+
+
+def _rejection(label: str, records: list[dict[str, Any]]) -> str:
+    """Say how a network answered "none of these", in a study whose test has that response."""
+    if thresholds := [f"{value:.3f}" for each in records if (value := each.get("rejection_threshold"))]:
+        rule = f"its confidence was below {_listed(thresholds)}"
+    elif any(each.get("rejects") for each in records):
+        rule = (
+            "its best category's score was lower than for 95% of its own training images, each scored by a read-out "
+            "fitted without that image"
+        )
+    else:
+        return f'Unlike people, it could not answer "{NONE_OF_THESE}", so it has no accuracy where that was right.'
+    return (
+        f'In the test it answered "{NONE_OF_THESE}" when {rule}; "{label}{FORCED_CHOICE}" is the same network without '
+        "that response."
+    )
+
+
+def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -> Iterator[str]:
+    record = records[0]
+    layers = "Its last layer alone was trained" if plan["mode"] == "read-out" else "All its layers were trained"
+    yield (
+        f"{layers} on {record['training_images']:,} images of {len(record['categories'])} categories with Adam "
+        f"(learning rate {record['learning_rate']:g}, weight decay {plan['weight_decay']:g}, batches of "
+        f"{plan['batch_size']}; {seeds})."
+    )
+    if record["library"] == "caffe":
+        yield "As in Caffe, its biases learned at twice that rate."
+    if images := record.get("batch_norm_images"):
+        yield (
+            f"Before each check, its batch-normalisation statistics were estimated afresh on {images:,} training "
+            "images."
+        )
+    checked = "held-out images" if record["validation_held_out"] else "of its training images"
+    stops = Counter(_STOPS.get(each["stop_reason"], each["stop_reason"]) for each in records)
+    why = _listed(f"{how} ({counted(count, 'run')})" if len(stops) > 1 else how for how, count in stops.items())
+    yield (
+        f"It was checked on {record['validation_images']:,} {checked}, never on test images, and stopped {why}, "
+        f"at step {_span(each['steps'] for each in records)}."
+    )
+
+
+def _analysis(study: Study) -> Iterator[str]:
+    analysis = study.definition.analysis
+    yield (
+        "Accuracy is on the shared test images, and a missing answer counts as wrong. Its 95% intervals are over "
+        "participants, seeds or learners, and no narrower than their pooled trials allow, or over images where there "
+        "is one observer."
+    )
+    if study.definition.protocol.streak:
+        yield "The share who solved each problem has Wilson's 95% interval."
+    if analysis.baseline:
+        yield (
+            f"In groups of two or more, conditions were compared with {analysis.baseline} by two-sided paired t-tests, "
+            "uncorrected."
+        )
+    for contrast in analysis.contrasts:
+        first, second = _listed(contrast.conditions), _listed(contrast.against)
+        yield f'The contrast "{contrast.name}" is mean accuracy in {first} minus that in {second}.'
+    yield (
+        "Where stimuli are identified, error consistency is Cohen's kappa on which images two observers got right, "
+        f"within each condition in which they had {MIN_SHARED_IMAGES} or more in common, with 95% intervals from a "
+        "jackknife over the images."
+    )
+    yield f"The analysis was made with eyetoeye {version('eyetoeye')}."

@@ -1,0 +1,24 @@
+"""The templates of pages and of the archive's report."""
+
+from datetime import datetime
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from app.phrases import counted, duration, percent
+
+
+def moment(at: datetime | None) -> str:
+    if at is None:
+        return "–"
+    return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at.day} {at:%b %Y, %H:%M} UTC")
+
+
+templates = Environment(
+    loader=PackageLoader("app.templates", ""),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters.update(percent=percent, duration=duration, moment=moment, counted=counted)

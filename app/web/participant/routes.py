@@ -1,0 +1,181 @@
+"""What a participant's browser talks to, from arriving to leaving."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from markupsafe import Markup
+from starlette.datastructures import QueryParams
+
+from app.accounts.tokens import Account
+from app.collection import enrolment, readings, signed_links, sona, steps
+from app.collection.messages import Answers, Enrolment, Opening, Refusal
+from app.collection.records import NOT_ENROLLED, find_participant, require_participant
+from app.collection.recruiters import exit_for, id_parameter, person_query
+from app.design.people import UNPAID_EXITS
+from app.design.texts import text_html, text_version, words_html
+from app.errors import NotFoundError, NotLoggedInError
+from app.store.connection import Database
+from app.store.tables.participants import departures
+from app.studies.study import Study, find_study, study_by_id
+from app.web.dependencies import Config, Db, MaybeLogin
+from app.web.pages import public_url, render
+from app.web.participant.credits import retrying_credits
+from app.web.participant.secret_header import Secret
+from app.web.throttle import Throttle
+from ml.errors import RefusedError
+
+# A lecture hall can sit behind one address.
+MAX_ARRIVALS_PER_MINUTE = 600
+arrivals = Throttle(MAX_ARRIVALS_PER_MINUTE, 60, "arrivals")
+
+router = APIRouter(lifespan=retrying_credits)
+
+
+@router.get("/p/next")
+def next_step(secret: Secret, database: Db) -> dict[str, Any]:
+    with database.read() as connection:
+        participant = require_participant(connection, secret)
+        step = steps.next_step(connection, participant)
+        reading = readings.reading_in(step)
+        if reading and readings.is_recorded(connection, participant.id, reading):
+            reading = None
+        if step["kind"] == "ending":
+            recruitment = study_by_id(connection, participant.study_id).definition.recruitment
+            step["grants_credit"] = sona.is_credit_link(recruitment, step["url"])
+    if reading:
+        with database.write() as connection:
+            readings.record(connection, require_participant(connection, secret, lock=True).id, reading)
+    return step
+
+
+@router.post("/p/open")
+def open_tab(opening: Opening, secret: Secret, database: Db) -> dict[str, Any]:
+    with database.write() as connection:
+        if not find_participant(connection, secret) and enrolment.was_erased(connection, secret):
+            return {"erased": True}
+        participant = require_participant(connection, secret, lock=True)
+        if opening.wording:
+            words = words_html(find_study(connection, opening.wording.study).definition.text)
+            # The page's words have been edited since it was loaded, and could no longer be recorded. It reloads.
+            if opening.wording.version != text_version(words):
+                return {"erased": False, "outdated": True}
+            readings.record(connection, participant.id, readings.Reading("words", words))
+        enrolment.open_tab(connection, participant, opening)
+    return {"erased": False}
+
+
+@router.post("/p/answers")
+def answer(given: Answers, secret: Secret, database: Db) -> dict[str, Any]:
+    with database.write() as connection:
+        enrolment.store_answers(connection, require_participant(connection, secret, lock=True), given.answers)
+    return {}
+
+
+@router.post("/p/credit")
+def claim_credit(secret: Secret, database: Db, settings: Config) -> dict[str, Any]:
+    with database.read() as connection:
+        participant = require_participant(connection, secret)
+    return {"granted": sona.grant_credit(database, settings, participant.id)}
+
+
+@router.post("/p/withdraw")
+def withdraw(secret: Secret, database: Db) -> dict[str, Any]:
+    """Succeeds only if the data are gone, whether by this request or an earlier one."""
+    with database.write() as connection:
+        if participant := find_participant(connection, secret, lock=True):
+            enrolment.erase(connection, participant, "withdrew")
+        elif not enrolment.was_erased(connection, secret):
+            raise NotLoggedInError(NOT_ENROLLED)
+    database.erase_log()
+    return {}
+
+
+@router.post("/s/{name}/enrol")
+def enrol(
+    name: str, body: Enrolment, secret: Secret, request: Request, database: Db, account: MaybeLogin
+) -> dict[str, Any]:
+    arrivals.count(request)
+    _, ticket = _study_and_ticket(request, database, name, QueryParams(body.query))
+    with database.write() as connection:
+        enrolment.enrol(connection, name, secret, body, logged_in=_may_preview(account), signed=bool(ticket))
+    if body.simulation_pass is not None:
+        arrivals.count(request, -1)
+    return {}
+
+
+@router.post("/s/{name}/leave")
+def leave(name: str, body: Refusal, request: Request, database: Db, account: MaybeLogin) -> dict[str, Any]:
+    """Count a visit that ended before consent. Nothing about the visitor is kept."""
+    arrivals.count(request)
+    parameters = QueryParams(body.query)
+    study, ticket = _study_and_ticket(request, database, name, parameters)
+    with database.write() as connection:
+        admission = enrolment.admit(connection, study, parameters, logged_in=_may_preview(account), signed=bool(ticket))
+        if admission.source == "collected":
+            connection.execute(departures.insert().values(study_id=study.id, outcome=body.outcome))
+    return {}
+
+
+@router.get("/s/{name}")
+def study_page(name: str, request: Request, database: Db, account: MaybeLogin) -> Response:
+    """Even a closed study sends its page, since the browser may hold the secret of someone under way."""
+    admission, refusal, status = None, "", 200
+    study, ticket = _study_and_ticket(request, database, name, request.query_params)
+    with database.read() as connection:
+        try:
+            admission = enrolment.admit(
+                connection, study, request.query_params, logged_in=_may_preview(account), signed=bool(ticket)
+            )
+        except NotLoggedInError, NotFoundError:
+            raise
+        except RefusedError as error:
+            refusal, status = str(error), getattr(error, "status", 422)
+    consent = text_html(study.definition, "consent") if admission else ""
+    about_arrival = {"refusal": refusal, "ticket": ticket, "consent_version": text_version(consent)}
+    return render(
+        request,
+        "participant/study.html",
+        status=status,
+        text=study.definition.text,
+        contact=study.definition.recruitment.contact,
+        has_bonus=study.definition.payment.max_bonus_pence > 0,
+        consent=Markup(consent),
+        setup=_setup(study, request, admission) | about_arrival,
+    )
+
+
+def _may_preview(account: Account | None) -> bool:
+    return account is not None and not account.read_only
+
+
+def _study_and_ticket(
+    request: Request, database: Database, name: str, parameters: QueryParams
+) -> tuple[Study, str | None]:
+    with database.read() as connection:
+        study = find_study(connection, name)
+    keys_url = request.app.state.settings.prolific_keys_url
+    return study, signed_links.ticket_for(database, study, parameters, site_url=public_url(request), keys_url=keys_url)
+
+
+def _setup(study: Study, request: Request, admission: enrolment.Admission | None) -> dict[str, Any]:
+    recruitment = study.definition.recruitment
+    recruiter_id = request.query_params.get(id_parameter(recruitment), "").strip()
+    is_preview = admission is not None and admission.source == "preview"
+    # Once real people come, any code may be one that pays, such as a screen-out's.
+    withholds_codes = is_preview and study.status in ("open", "closed")
+    no_exit = {"code": "", "url": ""}
+    return {
+        "study": study.name,
+        "person": recruiter_id.casefold(),
+        "person_query": person_query(recruitment, recruiter_id),
+        "preview": is_preview,
+        # Someone whom a recruiter seems to have sent expects to be paid, and could overlook a banner.
+        "unpaid_preview": is_preview and bool(withholds_codes or recruiter_id),
+        "jump": admission.phase if admission and "preview" in request.query_params else None,
+        "words": study.definition.text.words.model_dump(),
+        "wording": {"study": study.ref, "version": text_version(words_html(study.definition.text))},
+        "device": study.definition.device.model_dump(),
+        "exits": {
+            each: no_exit if withholds_codes else exit_for(recruitment, each, recruiter_id) for each in UNPAID_EXITS
+        },
+    }

@@ -1,0 +1,100 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.collection.payment.payments import bonus_pence
+from app.design.course import Progress, button_order, correct_needed, meets_criterion, plan_course, shuffled
+from app.design.items import Stimulus
+from app.design.people import Payment, Protocol
+from app.design.texts import major_units
+from ml.errors import RefusedError
+from tests.support import quick_definition
+
+quick = settings(derandomize=True, max_examples=60, deadline=None)
+
+
+def stimuli(categories, training, test):
+    return [
+        Stimulus(phase, str(category), "base", str(category), f"{phase}-{category}-{index}")
+        for phase, number in (("training", training), ("test", test))
+        for category in range(categories)
+        for index in range(number)
+    ]
+
+
+def test_the_order_for_a_seed_is_fixed_for_good():
+    assert shuffled(range(10), "seed") == [7, 8, 5, 0, 6, 3, 1, 2, 4, 9]
+
+
+@pytest.mark.parametrize(("criterion", "trials", "needed"), [(0.85, 40, 34), (0.55, 100, 55), (0.85, 8, 7), (0, 8, 0)])
+def test_the_criterion_has_no_float_error(criterion, trials, needed):
+    protocol = Protocol(training={"criterion": criterion, "block_trials": trials})
+    assert correct_needed(protocol) == needed
+    assert meets_criterion(protocol, needed) and not meets_criterion(protocol, needed - 1)
+
+
+@quick
+@given(st.integers(2, 6), st.integers(1, 5), st.integers(1, 4), st.integers(1, 25), st.integers(1, 9), st.integers())
+def test_blocks_are_balanced_and_images_repeat_only_when_they_must(categories, each, blocks, pool, test_block, seed):
+    training = {"block_trials": categories * each, "max_blocks": blocks}
+    stored = stimuli(categories, pool, 3)
+    course = plan_course(Protocol(training=training, test={"block_trials": test_block}), stored, seed)
+    assert [set(Counter(s.category for s in block).values()) for block in course.training] == [{each}] * blocks
+    uses = Counter(stimulus for block in course.training for stimulus in block)
+    counts = [uses[stimulus] for stimulus in stored if stimulus.phase == "training"]
+    assert max(counts) - min(counts) <= 1
+    assert sorted(s for block in course.test for s in block) == sorted(s for s in stored if s.phase == "test")
+
+
+@quick
+@given(st.lists(st.booleans(), min_size=30, max_size=30))
+def test_progress_agrees_with_an_obvious_loop(answers):
+    protocol = Protocol(training={"block_trials": 4, "max_blocks": 3, "criterion": 0.75}, test={"block_trials": 4})
+    course, progress = plan_course(protocol, stimuli(2, 6, 5), 1), Progress()
+    while not progress.outcome:
+        progress = course.advance(progress, answers[progress.answered])
+    passed = next((block + 1 for block in range(3) if sum(answers[4 * block : 4 * block + 4]) >= 3), None)
+    expected = (4 * passed + 10, passed, "finished") if passed else (12, None, "criterion")
+    assert (progress.answered, progress.passed_after, progress.outcome) == expected
+
+
+def test_each_category_is_at_each_place_once():
+    assert [set(place) for place in zip(*(button_order("abc", cell) for cell in range(3)), strict=True)] == [
+        {*"abc"}
+    ] * 3
+
+
+@pytest.mark.parametrize(
+    ("rule", "correct", "amount"),
+    [
+        ({"max_bonus_pence": 200, "bonus_starts_at": 0.25}, 25, "0.00"),
+        ({"max_bonus_pence": 200, "bonus_starts_at": 0.25}, 26, "0.02"),
+        ({"max_bonus_pence": 200, "bonus_starts_at": 0.25}, 70, "1.20"),
+        ({"max_bonus_pence": 100}, 29, "0.29"),
+        ({"max_bonus_pence": 150, "bonus_starts_at": 0.7, "bonus_full_at": 0.7}, 70, "1.50"),
+        ({"max_bonus_pence": 150, "bonus_starts_at": 0.7, "bonus_full_at": 0.7}, 69, "0.00"),
+    ],
+)
+def test_bonuses_are_exact(rule, correct, amount):
+    assert major_units(bonus_pence(Payment(**rule), correct, 100)) == amount
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"recruitment": {"platform": "prolific"}}, "exits.finished needs the completion code"),
+        ({"recruitment": {"platform": "sona", "exits": {"finished": "CODE"}}}, "survey_code"),
+        ({"recruitment": {"exits": {"finished": "javascript:alert(1)"}}}, "recruitment.exits.finished"),
+        ({"recruitment": {"exits": {"finished": "A", "declined": "A"}}}, "a code of its own"),
+        ({"text": {"words": {"incorrect": "It was {anser}"}}}, "text.words.incorrect: {anser}"),
+        ({"questions": [{"name": "age", "prompt": "Age?"}]}, "two or more options"),
+        ({"questions": [{"name": "a", "prompt": "A?", "kind": "text"}] * 2}, "more than once"),
+        ({"payment": {"bonus_starts_at": 0.9, "bonus_full_at": 0.5}}, "bonus_starts_at"),
+    ],
+)
+def test_settings_that_would_fail_participants_are_refused(change, message):
+    with pytest.raises(RefusedError) as refusal:
+        quick_definition(**change)
+    assert message in str(refusal.value)
