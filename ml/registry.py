@@ -3,9 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ml.errors import RefusedError
+
+
+class Option(NamedTuple):
+    """A setting that an entry owns. The study file's checks, the form and the manual's tables are made from it."""
+
+    name: str
+    type: object
+    """An annotation that pydantic can check, such as `int` or `Literal["pad", "crop"]`."""
+    help: str
+    """A sentence that says what it does, and what happens without it."""
 
 
 class Named(Protocol):
