@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ml.errors import RefusedError
 
@@ -12,7 +12,7 @@ class Option(NamedTuple):
     """A setting that an entry owns. The study file's checks, the form and the manual's tables are made from it."""
 
     name: str
-    type: object
+    type: Any
     """An annotation that pydantic can check, such as `int` or `Literal["pad", "crop"]`."""
     help: str
     """A sentence that says what it does, and what happens without it."""

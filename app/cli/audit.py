@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.common import connect, named_study, progress_bar
+from app.cli.common import SetOptions, Variant, connect, named_study, progress_bar, set_options
 from ml.errors import RefusedError
-lazy from app.design.definition import OWN_IMAGES, Stimuli, from_fields
+lazy from app.design.definition import OWN_IMAGES, Stimuli, stimuli_from
 lazy from app.errors import NotFoundError
 lazy from app.processes.progress import Report
 lazy from app.reports.audit.service import learned_conditions
@@ -20,16 +20,17 @@ lazy from app.reports.audit.words import CAVEAT, as_text
 lazy from app.studies.new_studies import read_from_disk
 lazy from app.studies.stimuli import open_generated, open_stimuli
 lazy from ml.probes import audit as auditing
-lazy from ml.stimuli.catalogue import GENERATED
+lazy from ml.stimuli.catalogue import STIMULUS_SETS, set_names
 lazy from ml.stimuli.interface import StimulusSet
 
 
 def audit(
     name: Annotated[
         str,
-        typer.Argument(metavar="SET", help="A generated set such as svrt-6, a folder or zip of images, or a study."),
+        typer.Argument(metavar="SET", help="A generated set, a folder or zip of images, or a study."),
     ],
-    variant: Annotated[str | None, typer.Option(help="For SVRT: original, identical or repaired.")] = None,
+    option: SetOptions = None,
+    variant: Variant = None,
     size: Annotated[
         int | None, typer.Option(metavar="PX", help="Width and height.", show_default="the set's own")
     ] = None,
@@ -48,7 +49,7 @@ def audit(
 ) -> None:
     """Try to tell the categories apart by cues that should not matter, such as the amount of ink."""
 
-    given = {"variant": variant, "size_px": size, "seed": seed}
+    given = {**set_options(option, variant), "size_px": size, "seed": seed}
     changes = {field: value for field, value in given.items() if value is not None}
     with progress_bar() as report, _opened(name, changes, report) as (section, source):
         audits = [
@@ -71,25 +72,21 @@ def audit(
 
 @contextmanager
 def _opened(name: str, changes: dict[str, Any], report: Report) -> Iterator[tuple[Stimuli, StimulusSet]]:
-
-    def changed(fields: dict[str, Any]) -> Stimuli:
-        return from_fields({"name": "audit", "title": "Audit", "stimuli": fields | changes}).stimuli
-
-    if name in GENERATED:
-        section = changed({"set": name})
+    if name in STIMULUS_SETS:
+        section = stimuli_from(changes | {"set": name})
         yield section, open_generated(section)
     elif Path(name).exists():
-        section = changed({"set": OWN_IMAGES})
+        section = stimuli_from(changes | {"set": OWN_IMAGES})
         with read_from_disk(Path(name), section, report) as image_set:
             yield section, image_set.open(section)
     else:
-        not_a_set = f"{name!r} is not a generated set (polygons, line-objects, svrt, svrt-1 to svrt-23), a folder"
+        not_a_set = f"{name!r} is not a generated set ({set_names()}), a folder"
         try:
             _, database = connect()
         except RefusedError as error:
             raise RefusedError(f"{not_a_set} or a zip, and no study could be looked up. {error}") from None
         try:
-            section = changed(named_study(database, name).definition.stimuli.model_dump())
+            section = stimuli_from(named_study(database, name).definition.stimuli.model_dump() | changes)
         except NotFoundError:
             raise RefusedError(f"{not_a_set}, a zip or a study.") from None
         yield section, open_stimuli(database, section)

@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import progress_bar
+from app.cli.common import SetOptions, Variant, progress_bar, set_options
 from ml.errors import RefusedError
+lazy from app.design.definition import stimuli_from
 lazy from ml.stimuli.catalogue import open_set
 lazy from ml.stimuli.pixels import to_png
 
 
 def stimuli(
-    name: Annotated[str, typer.Argument(metavar="SET", help="The stimulus set, such as polygons or svrt-1.")],
+    name: Annotated[str, typer.Argument(metavar="SET", help="A generated set. `eyetoeye study options` lists them.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     per_category: Annotated[
         int, typer.Option(metavar="N", min=1, max=1_000_000, help="Images per category and condition.")
@@ -27,11 +28,13 @@ def stimuli(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same images.")] = 0,
     jitter: Annotated[bool, typer.Option(help="Place and scale each shape at random.")] = True,
-    variant: Annotated[str | None, typer.Option(help="For SVRT: original, identical or repaired.")] = None,
+    option: SetOptions = None,
+    variant: Variant = None,
 ) -> None:
     """Write a stimulus set's images as PNG files, with manifest.csv (file, category, condition)."""
 
-    images = open_set(name, seed=seed, size_px=size, jitter=jitter, **({"variant": variant} if variant else {}))
+    options = stimuli_from({**set_options(option, variant), "set": name}).options
+    images = open_set(name, seed=seed, size_px=size, jitter=jitter, **options)
     conditions = list(dict.fromkeys(condition or images.conditions[:1]))
     for wanted in conditions:
         if wanted not in images.conditions:

@@ -25,7 +25,8 @@ def sweep(
     ] = "20,200,2000,20000",
     target: Annotated[float, typer.Option(min=0.01, max=1, help="The accuracy to be reached.")] = 0.9,
     condition: Annotated[
-        list[str] | None, typer.Option(metavar="C", help="In SVRT, a problem such as svrt-2.", show_default="each")
+        list[str] | None,
+        typer.Option(metavar="C", help="In a study of separate problems, one of them.", show_default="each"),
     ] = None,
     options: Annotated[
         list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Any other field of [[networks]].")

@@ -9,25 +9,27 @@ import tomli_w
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from app.design.network_plan import NetworkPlan
+from app.design.options import SectionWithOptions
 from app.design.people import PeopleSections
 from app.design.section import Name, Section, distinct
 from app.errors import NotFoundError, field_problems
 from app.files.text import as_text
 from ml.errors import RefusedError
+lazy from ml.stimuli.catalogue import STIMULUS_SETS
 
 MAX_FILE_BYTES = 256_000
 MAX_CATEGORIES = 32
 MAX_CONDITIONS = 50
 # Values of `stimuli.set` that are not generators.
 OWN_IMAGES, NO_IMAGES = "images", "none"
-GENERATOR_OPTIONS = ("distance", "training_rotations", "placement", "teaching_set", "variant")
+
 
 Proportion = Annotated[float, Field(ge=0, le=1)]
 
 
-class Stimuli(Section):
+class Stimuli(SectionWithOptions):
     set: str = Field(max_length=40)
-    """A generated set such as "polygons", "images" for your own, or "none" for a study of imported trials alone."""
+    """The name of a generated set, "images" for your own, or "none" for a study of imported trials alone."""
     images: str | None = Field(None, pattern=r"^[^\x00]{1,1000}$")
     """For your own images: a folder or zip beside the study file, or the id of an uploaded set."""
     categories: Annotated[tuple[Name, ...], AfterValidator(distinct)] = Field((), max_length=MAX_CATEGORIES)
@@ -44,23 +46,19 @@ class Stimuli(Section):
     """For your own images: the colour of padding, and behind transparent parts. By default, white."""
     test_share: float | None = Field(None, gt=0, lt=1)
     """For your own images, where none is marked as test: the share held out. By default, 0.25."""
-    distance: Literal["cosine", "euclidean"] | None = None
-    """For polygons: the distance by which shear and rotation are matched."""
-    training_rotations: Literal["none", "opposite", "all-but-one"] | None = None
-    """For polygons: turn training images by up to 45° away from the tested side, or all but category 3 by any angle."""
-    placement: Literal["fixed", "translated", "transformed"] | None = None
-    """For line objects: always in one place, moved at random, or also scaled and rotated (the default)."""
-    teaching_set: Literal[1, 2, 3] | None = None
-    """For line objects: eleven categories, five of them the Rel of another, to teach that relations matter."""
-    variant: Literal["original", "identical", "repaired"] | None = None
-    """For SVRT: the control with identical shapes (6, 8, 17), or the problems with leaks removed (6, 8, 16, 17)."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def has_its_sets_options(cls, fields: object) -> object:
+        generated = {name: entry.options for name, entry in STIMULUS_SETS.items()}
+        return cls.with_checked_options(fields, "set", generated | {OWN_IMAGES: (), NO_IMAGES: ()})
 
     @model_validator(mode="after")
     def suits_the_set(self) -> Self:
         own = ("images", "fit", "background", "test_share")
-        unsuited = {OWN_IMAGES: GENERATOR_OPTIONS, NO_IMAGES: (*own, *GENERATOR_OPTIONS, "size_px")}.get(self.set, own)
+        unsuited = {OWN_IMAGES: (), NO_IMAGES: (*own, "size_px")}.get(self.set, own)
         if given := [field for field in unsuited if getattr(self, field) is not None]:
-            hint = f'. It is for set = "{OWN_IMAGES}"' * (given[0] in own)
+            hint = f'. It is for set = "{OWN_IMAGES}"' if given[0] in own else ""
             raise ValueError(f'{given[0]} does not apply to set = "{self.set}"{hint}')
         return self
 
@@ -167,6 +165,11 @@ def from_fields(fields: Mapping[str, Any]) -> Definition:
         return Definition.model_validate(fields)
     except ValidationError as error:
         raise RefusedError("\n".join(field_problems(error))) from None
+
+
+def stimuli_from(fields: Mapping[str, Any]) -> Stimuli:
+    """Check a `[stimuli]` section by itself."""
+    return from_fields({"name": "stimuli", "title": "Stimuli", "stimuli": fields}).stimuli
 
 
 def from_toml(document: bytes) -> Definition:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from app.design.definition import (
-    GENERATOR_OPTIONS,
     MAX_CATEGORIES,
     MAX_CONDITIONS,
     NO_IMAGES,
@@ -24,7 +23,7 @@ from app.store.connection import Database
 from app.store.tables.studies import images, stimuli
 from app.studies.images.image_sets import ImageSet, load_image_set
 from ml.errors import RefusedError
-from ml.stimuli.catalogue import BATTERIES, open_set
+from ml.stimuli.catalogue import is_battery, open_set
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import pixel_hash, to_png
 
@@ -56,9 +55,8 @@ def open_generated(section: Stimuli) -> StimulusSet:
         raise RefusedError("stimuli.images: Name the folder or zip that holds the images")
     if section.set == NO_IMAGES:
         raise RefusedError("This study holds imported trials, and has no images to show.")
-    options = section.model_dump(include=set(GENERATOR_OPTIONS), exclude_none=True)
     try:
-        return open_set(section.set, seed=section.seed, size_px=section.size_px, **options)
+        return open_set(section.set, seed=section.seed, size_px=section.size_px, **section.options)
     except RefusedError as error:
         raise RefusedError(f"stimuli.set: {error}") from None
 
@@ -113,7 +111,7 @@ def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditi
         problems.append("protocol.labels: Two buttons would say the same")
     if definition.protocol.test.reject and NONE_OF_THESE in categories:
         problems.append(f"protocol.test.reject: A category is already called {NONE_OF_THESE!r}")
-    if definition.stimuli.set in BATTERIES and not definition.protocol.streak:
+    if is_battery(definition.stimuli.set) and not definition.protocol.streak:
         problems.append("protocol.streak: Separate problems are taken in turn, so this set needs [protocol.streak]")
     if definition.protocol.streak and definition.protocol.test.reject:
         problems.append("protocol.test.reject: There is no test under [protocol.streak]")

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from app.design.definition import NO_IMAGES, Definition
 from app.errors import NotFoundError
 from app.store.tables.studies import studies
-from ml.stimuli.catalogue import BATTERIES
+from ml.stimuli.catalogue import is_battery
 
 # In a draft only experimenters can take the study. In preview anyone with the link can, and nobody counts.
 Status = Literal["draft", "preview", "open", "closed"]
@@ -59,7 +59,7 @@ class Study:
     @property
     def is_battery(self) -> bool:
         """Whether its conditions are separate problems, so that a network is trained afresh on each."""
-        return self.definition.stimuli.set in BATTERIES
+        return is_battery(self.definition.stimuli.set)
 
 
 _later = studies.alias("later")

@@ -1,7 +1,10 @@
 """What every source of labelled images provides."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from ml.registry import Option
 from ml.stimuli.pixels import Pixels
 
 # Separate streams, so that no image is in two of them. People learn from the start of `training`, networks from all
@@ -32,3 +35,17 @@ class StimulusSet(Protocol):
         """How many different images there are, or None where a generator never runs out."""
 
     def draw(self, split: Split, category: str, condition: str, index: int) -> Pixels: ...
+
+
+@dataclass(frozen=True)
+class GeneratedSet:
+    """A stimulus set that is drawn on demand, as the registry lists it."""
+
+    name: str
+    open: Callable[..., StimulusSet]
+    """Takes by keyword `seed`, `jitter`, and whichever of `size_px` and the options were given."""
+    options: tuple[Option, ...] = ()
+    is_battery: bool = False
+    """Whether its conditions are separate problems, each learned and tested by itself."""
+    family: str | None = None
+    """What lists call it, if it is one of many sets that are alike."""

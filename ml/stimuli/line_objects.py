@@ -8,8 +8,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from ml.errors import RefusedError
+from ml.registry import Option
 from ml.stimuli.chance import uniforms
-from ml.stimuli.interface import Split
+from ml.stimuli.interface import GeneratedSet, Split
 from ml.stimuli.pixels import Pixels
 from ml.stimuli.raster import Vertices, centred, fill
 from ml.stimuli.strokes import BOX_PX, OBJECTS, outline
@@ -110,3 +111,19 @@ def _shape(category: str, condition: str) -> Vertices:
     if category.endswith(REL_SUFFIX):
         basis = basis.rel()
     return outline({"base": basis, "rel": basis.rel(), "cod": basis.cod()}[condition])
+
+
+LINE_OBJECTS = GeneratedSet(
+    "line-objects",
+    LineObjects,
+    options=(
+        Option(
+            "placement", Placement, "Always in one place, moved at random, or also scaled and rotated (the default)."
+        ),
+        Option(
+            "teaching_set",
+            Literal[1, 2, 3],
+            "Eleven categories, five of them the Rel of another, to teach that relations matter.",
+        ),
+    ),
+)

@@ -7,8 +7,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from ml.errors import RefusedError
+from ml.registry import Option
 from ml.stimuli.chance import uniforms
-from ml.stimuli.interface import Split
+from ml.stimuli.interface import GeneratedSet, Split
 from ml.stimuli.pentagons import ARCS_DEG, CANVAS_PX, CELLS, Cell, Deformation, Distance, outline, solve_cell
 from ml.stimuli.pixels import Pixels
 from ml.stimuli.raster import Vertices, centred, fill
@@ -102,3 +103,17 @@ def _shape(category: str, cell: Cell, distance: Distance) -> Vertices:
     if category not in ARCS_DEG:
         raise RefusedError(f"Polygons have no category {category!r}. Choose from {', '.join(ARCS_DEG)}.")
     return outline(category, solve_cell(category, *cell, distance))
+
+
+POLYGONS = GeneratedSet(
+    "polygons",
+    Polygons,
+    options=(
+        Option("distance", Distance, "The distance by which shear and rotation are matched. By default, cosine."),
+        Option(
+            "training_rotations",
+            TrainingRotations,
+            "Turn training images by up to 45° away from the tested side, or all but category 3 by any angle.",
+        ),
+    ),
+)

@@ -27,6 +27,9 @@ REFERENCE = Path(__file__).parents[2] / "docs" / "study-file.md"
         (HEAD.replace('"a"', '"new"'), "name: 'new' is the page"),
         (HEAD.replace("polygons", "faces"), "stimuli.set: There is no stimulus set called 'faces'"),
         (HEAD.replace("polygons", "images"), "stimuli.images: Name the folder"),
+        (HEAD + 'placement = "fixed"', 'stimuli: placement does not apply to set = "polygons"'),
+        (HEAD + 'distance = "far"', "stimuli.distance: Input should be 'cosine' or 'euclidean'"),
+        (HEAD + 'distanse = "cosine"', "stimuli.distanse: There is no such setting"),
         (HEAD + 'images = "a"', "stimuli: images does not apply"),
         (HEAD.replace("1, 3", "1, 1"), "stimuli.categories: Listed more than once: 1"),
         (HEAD.replace("1, 3", "1, 9"), "stimuli.categories: '9' is not one of"),
@@ -75,7 +78,7 @@ def test_any_text_survives_toml(text):
 
 def test_a_choice_among_numbers_is_saved_as_a_number():
     definition = with_typed(builtin("line-objects"), {"stimuli.teaching_set": ["2"]})
-    assert definition.stimuli.teaching_set == 2
+    assert definition.stimuli.options["teaching_set"] == 2
 
 
 def test_tables_can_be_added_to_a_written_file():
@@ -84,8 +87,9 @@ def test_tables_can_be_added_to_a_written_file():
     assert len(definition.networks) == len(definition.questions) == 1
 
 
-def test_every_control_has_help():
-    assert not [control.path for group in form_groups() for control in group.controls if not control.help]
+@pytest.mark.parametrize("name", builtin_files())
+def test_every_control_has_help(name):
+    assert not [control.path for group in form_groups(builtin(name)) for control in group.controls if not control.help]
 
 
 def test_the_reference_has_every_field_and_no_other():

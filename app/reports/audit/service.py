@@ -10,7 +10,7 @@ from app.store.connection import Database
 from app.studies.stimuli import open_stimuli
 from ml.errors import RefusedError
 from ml.probes.audit import Finding, audit
-from ml.stimuli.catalogue import BATTERIES
+from ml.stimuli.catalogue import is_battery
 from ml.stimuli.interface import StimulusSet
 
 # One audit at a time, so that they cannot crowd out participants, and a second request finds the first one's answer.
@@ -19,7 +19,7 @@ _TURN = threading.Lock()
 
 def learned_conditions(source: StimulusSet, chosen: tuple[str, ...] = ()) -> tuple[str, ...]:
     """Those in which a shortcut could be learned: each problem of a battery, or else the training condition."""
-    return (chosen or source.conditions) if source.name in BATTERIES else source.conditions[:1]
+    return (chosen or source.conditions) if is_battery(source.name) else source.conditions[:1]
 
 
 def audit_condition(database: Database, section: Stimuli, condition: str | None) -> tuple[list[Finding], str]:

@@ -118,7 +118,7 @@ def predicted_figure() -> Drawing:
 
 def left_upright(study: Study) -> list[str]:
     """Where the others learn every rotation, only this category is a test of generalisation. Else none."""
-    is_singled_out = study.definition.stimuli.training_rotations == "all-but-one"
+    is_singled_out = study.definition.stimuli.options.get("training_rotations") == "all-but-one"
     return [UPRIGHT_CATEGORY] if is_singled_out and UPRIGHT_CATEGORY in study.categories else []
 
 

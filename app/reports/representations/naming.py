@@ -40,7 +40,11 @@ def naming_rates(database: Database, study: Study, *, with_extended: bool = Fals
     for group in scores.groups:
         rates = {condition: scores.accuracy(group.name, condition) for condition in study.conditions}
         # Fixed objects are all the images that there are, and one network always answers them alike.
-        is_census = study.definition.stimuli.placement == "fixed" and group.is_network and len(group.members) == 1
+        is_census = (
+            study.definition.stimuli.options.get("placement") == "fixed"
+            and group.is_network
+            and len(group.members) == 1
+        )
         found[group.name] = {name: as_census(rate) if is_census else rate for name, rate in rates.items() if rate}
     return found
 

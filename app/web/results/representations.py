@@ -94,7 +94,7 @@ def _drawings(database: Database, shown: Shown, *, for_page: bool) -> dict[str, 
         found["naming"] = naming
     if evaluations.has_grid(study):
         found["grid"] = partial(
-            figures.grid_figure, shown.category or "2", study.definition.stimuli.distance or "cosine"
+            figures.grid_figure, shown.category or "2", study.definition.stimuli.options.get("distance", "cosine")
         )
         found["predicted"] = figures.predicted_figure
     if (landscape := shown.landscape) and (run := shown.run):
@@ -181,6 +181,8 @@ def drawing_response(drawing: Drawing, file_stem: str, kind: ChartKind, width_px
 def shape(study: CurrentStudy, category: str, cell: str) -> Response:
     if not evaluations.has_grid(study) or category not in ARCS_DEG or cell not in CELLS_BY_NAME:
         raise NotFoundError("This study has no such shape.")
-    polygons = Polygons(size_px=TOOLTIP_PX, jitter=False, distance=study.definition.stimuli.distance or "cosine")
+    polygons = Polygons(
+        size_px=TOOLTIP_PX, jitter=False, distance=study.definition.stimuli.options.get("distance", "cosine")
+    )
     png = to_png(polygons.draw("test", category, cell, 0))
     return Response(png, media_type="image/png", headers={"Cache-Control": "private, max-age=3600"})

@@ -1,13 +1,14 @@
 """The study form. Its fields, labels and help come from the definition's schema, so the two cannot drift apart."""
 
-import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 from typing import Any
 
 from app.design.definition import OWN_IMAGES, Definition, Stimuli, from_fields
-from ml.stimuli.catalogue import GENERATED
+from app.design.options import options_model
+from ml.registry import Option
+from ml.stimuli.catalogue import STIMULUS_SETS
 
 LABELS = "protocol.labels"
 _UNITS = ("ms", "px", "pence")
@@ -43,8 +44,24 @@ class Group:
         return self.path.rpartition(".")[2].capitalize() or "Study"
 
 
+def form_groups(definition: Definition) -> list[Group]:
+    """Give the groups of controls, with the options that this study's stimulus set offers."""
+    chosen_set = STIMULUS_SETS.get(definition.stimuli.set)
+    offered = {"stimuli": chosen_set.options if chosen_set else ()}
+    return [
+        replace(group, controls=[*group.controls, *_option_controls(group.path, offered.get(group.path, ()))])
+        for group in _common_groups()
+    ]
+
+
 @cache
-def form_groups() -> list[Group]:
+def _option_controls(section: str, options: tuple[Option, ...]) -> list[Control]:
+    fields = options_model(options).model_json_schema()["properties"]
+    return [control for name, about in fields.items() if (control := _control(f"{section}.{name}", about))]
+
+
+@cache
+def _common_groups() -> list[Group]:
     """Lists of tables, such as networks and contrasts, have no controls. They are edited as TOML.
 
     Nor has the name, which is in the study's links.
@@ -71,6 +88,9 @@ def _control(path: str, about: dict[str, Any]) -> Control | None:
         kind = "labels"
     elif path in ("stimuli.categories", "stimuli.conditions"):
         kind = "names"
+    elif value.get("type") == "boolean" and "anyOf" in about:
+        # A checkbox could not tell "no" from "the default".
+        return Control(path, about.get("description", ""), "choice", (True, False), optional=True)
     elif "enum" in value:
         kind = "choice"
     elif value.get("maxLength", 0) >= _LONG_TEXT_CHARACTERS:
@@ -80,23 +100,25 @@ def _control(path: str, about: dict[str, Any]) -> Control | None:
     return Control(path, about.get("description", ""), kind, tuple(value.get("enum", ())), "anyOf" in about)
 
 
-def _controls() -> Iterator[Control]:
-    return (control for group in form_groups() for control in group.controls)
+def _controls(definition: Definition) -> Iterator[Control]:
+    return (control for group in form_groups(definition) for control in group.controls)
 
 
 def unused_paths(section: Stimuli) -> set[str]:
     """The settings that mean nothing for these stimuli, or that only a new upload can change."""
-    generator = GENERATED.get(section.set)
-    own = {"seed", "test_share" if section.test_share else ""} if section.set == OWN_IMAGES else set()
-    used = set(inspect.signature(generator).parameters) if generator else own
-    return {f"stimuli.{name}" for name in Stimuli.model_fields.keys() - used - {"categories", "conditions"}}
+    used = {"categories", "conditions"}
+    if section.set in STIMULUS_SETS:
+        used |= {"seed", "size_px"}
+    elif section.set == OWN_IMAGES:
+        used |= {"seed", "test_share"} if section.test_share else {"seed"}
+    return {f"stimuli.{name}" for name in Stimuli.model_fields.keys() - used}
 
 
 def typed_from(definition: Definition) -> Typed:
     fields = definition.model_dump(mode="json")
     typed = {f"{LABELS}.{category}": [label] for category, label in definition.protocol.labels.items()}
-    for control in _controls():
-        value: Any = reduce(lambda section, key: section[key], control.path.split("."), fields)
+    for control in _controls(definition):
+        value: Any = reduce(lambda section, key: section.get(key), control.path.split("."), fields)
         if control.kind == "names":
             typed[control.path] = value
         elif control.kind != "labels":
@@ -107,7 +129,7 @@ def typed_from(definition: Definition) -> Typed:
 def with_typed(base: Definition, typed: Typed) -> Definition:
     """The definition with the form's values in it. An emptied control means the default; all else is kept."""
     fields = base.model_dump(mode="json")
-    for control in _controls():
+    for control in _controls(base):
         if control.path not in typed or control.kind == "labels":
             continue
         *parents, key = control.path.split(".")
@@ -119,7 +141,7 @@ def with_typed(base: Definition, typed: Typed) -> Definition:
         elif texts and texts[-1]:
             section[key] = {str(option): option for option in control.options}.get(texts[-1], texts[-1])
         else:
-            del section[key]
+            section.pop(key, None)
     labels = fields["protocol"]["labels"] | {
         path.removeprefix(f"{LABELS}."): texts[-1] for path, texts in typed.items() if path.startswith(f"{LABELS}.")
     }
@@ -128,11 +150,9 @@ def with_typed(base: Definition, typed: Typed) -> Definition:
     return from_fields(fields)
 
 
-def problems_by_path(message: str) -> dict[str, str]:
+def problems_by_path(definition: Definition, message: str) -> dict[str, str]:
     """A refusal's lines, by the control or group that each names."""
-    paths = sorted(
-        [*(each.path for each in form_groups()), *(each.path for each in _controls())], key=len, reverse=True
-    )
+    paths = sorted((each.path for each in (*form_groups(definition), *_controls(definition))), key=len, reverse=True)
     found: dict[str, str] = {}
     for line in message.splitlines():
         if path := next((path for path in paths if path and line.startswith((f"{path}:", f"{path}.", f"{path}["))), ""):

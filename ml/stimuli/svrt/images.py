@@ -1,13 +1,15 @@
 """One SVRT problem as a stimulus set."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ml.errors import RefusedError
-from ml.stimuli.interface import Split
+from ml.registry import Option
+from ml.stimuli.interface import GeneratedSet, Split
 from ml.stimuli.pixels import Pixels
 from ml.stimuli.svrt.names import BATTERY, RULES, VARIED, Variant, set_name, variants_of
 
@@ -112,3 +114,14 @@ class SvrtProblems:
         if condition not in self._problems:
             raise RefusedError(f"{self.name} has no condition {condition!r}. Choose from {', '.join(self.conditions)}.")
         return self._problems[condition].draw(split, category, "base", index)
+
+
+_VARIANT = Option(
+    "variant",
+    Variant,
+    "The control with identical shapes (6, 8, 17), or the problems with leaks removed (6, 8, 16, 17).",
+)
+SVRT_SETS = [
+    GeneratedSet(BATTERY, SvrtProblems, (_VARIANT,), is_battery=True),
+    *(GeneratedSet(set_name(each), partial(Svrt, each), (_VARIANT,), family="svrt-1 to svrt-23") for each in RULES),
+]
