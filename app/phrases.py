@@ -1,6 +1,6 @@
 """Numbers and lists in words, for pages, messages and the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def percent(share: float | None, digits: int = 0) -> str:
@@ -22,3 +22,8 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def some(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def listed(items: Iterable[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last

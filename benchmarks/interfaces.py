@@ -18,10 +18,12 @@ import sqlalchemy as sa
 from harness import EYETOEYE, Site, new_site, timed
 
 from app.collection import enrolment
+from app.collection.courses import Courses
 from app.collection.intake import take_deliveries
 from app.collection.messages import Delivery, Enrolment, Opening
-from app.collection.records import plan_of, require_participant
+from app.collection.records import require_participant
 from app.collection.simulation import SCREEN, guesser, perfect_trial
+from app.design.course import Progress
 from app.design.network_plan import plan_from
 from app.design.texts import consent_version, text_html
 from app.reports.exports.downloads import FORMATS
@@ -85,18 +87,21 @@ def add_people(site: Site, study: Study, wanted_trials: int) -> None:
     joining = Enrolment.model_validate(
         {"consent_version": consent_version(text_html(study.definition, "consent")), "screen": SCREEN}
     )
-    stored = 0
+    stored, courses = 0, Courses()
     while stored < wanted_trials:
-        secret, choose = f"person {stored}", guesser(0.6, {"shear2": 0.4}, str(stored))
+        secret = f"person {stored}"
         with site.database.write() as connection:
             enrolment.enrol(connection, study.name, secret, joining, logged_in=False)
             participant = require_participant(connection, secret)
             enrolment.open_tab(connection, participant, Opening(tab="tab"))
-            plan = plan_of(connection, participant)
-            buttons = [plan.categories.index(each.expected) for each in plan.course.training[0]]
-            buttons += [choose("test", each, plan.buttons("test")) for block in plan.course.test for each in block]
-            answers = [perfect_trial(study, position, button) for position, button in enumerate(buttons, 1)]
-            take_deliveries(connection, [(secret, Delivery.model_validate({"tab": "tab", "trials": answers}))])
+            course, progress, answers = courses.of(connection, participant), Progress(), []
+            learning, tested = guesser(1, {}, ""), guesser(0.6, {"shear2": 0.4}, str(stored))
+            while not progress.outcome:
+                block = list(course.take_block(tested if progress.passed_after else learning, progress))
+                for place, response, progress in block:
+                    answers.append(perfect_trial(study, progress.answered, place.item.choices.index(response)))
+            delivery = Delivery.model_validate({"tab": "tab", "trials": answers})
+            take_deliveries(courses, connection, [(secret, delivery)])
             # They answered in no time, which the server takes for a script's work.
             connection.execute(participants.update().where(participants.c.id == participant.id).values(impossible=None))
             apply_exclusions(connection, study, [participant.id])

@@ -94,7 +94,7 @@ def check(
         section = definition.stimuli
         lines = [f"Categories: {', '.join(section.categories)}", f"Conditions: {', '.join(section.conditions)}"]
         if section.set != NO_IMAGES:
-            per_cell = definition.protocol.shared_per_cell
+            per_cell = definition.procedure.shared_per_cell
             source = image_set.open(section, per_cell) if image_set else open_generated(section)
             lines += [outline(definition, source), *_about_images(image_set, section, all_files=all_files)]
             lines += [f"Note: {note}" for note in cautions(definition, source)]

@@ -32,11 +32,6 @@ MAX_SUBMISSION_IDS = 20
 
 # For each source: the observers' group, and how their names begin.
 NAMING = {"collected": ("humans", "p"), "preview": ("previews", "preview"), "simulated": ("simulated", "sim")}
-PREVIEW_STARTS = {
-    "test": Progress(passed_after=0),
-    "debrief": Progress(passed_after=0, outcome="finished"),
-    "criterion": Progress(outcome="criterion"),
-}
 
 
 class Admission(NamedTuple):
@@ -122,7 +117,7 @@ def _has_taken_part(connection: sa.Connection, hashed_id: str) -> bool:
 def _add_participant(
     connection: sa.Connection, study: Study, admission: Admission, secret: str, request: Enrolment
 ) -> int:
-    progress = PREVIEW_STARTS.get(admission.phase, Progress())
+    progress = _starting_progress(study, admission.phase)
     number, name = _next_name(connection, study, admission.source)
     observer = observers.insert().values(
         study_id=study.id,
@@ -150,6 +145,17 @@ def _add_participant(
         )
     )
     return participant_id
+
+
+def _starting_progress(study: Study, start: str) -> Progress:
+    """A preview can skip to the last phase, or to either ending."""
+    trained = Progress(phase_index=len(study.procedure.phases) - 1, passed_after=0)
+    later = {
+        "test": trained,
+        "debrief": trained._replace(outcome="finished"),
+        "criterion": Progress(outcome="criterion"),
+    }
+    return later.get(start, Progress())
 
 
 def _next_name(connection: sa.Connection, study: Study, source: str) -> tuple[int, str]:

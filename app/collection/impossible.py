@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from app.design.arm import Part
 from app.design.course import Place
-from app.design.people import Protocol
+from app.design.protocol import Protocol
 from app.store.participants import Participant
 from app.store.schema import now
 from app.store.tables.participants import participants
@@ -39,12 +40,11 @@ def read_clocks() -> ClockReading:
     return ClockReading(now(), time.monotonic())
 
 
-def least_block_ms(protocol: Protocol, phase: str, trials: int) -> float:
-    """The least time in which a browser can show the first `trials` of a block, if every answer comes at once."""
-    showing_ms = 0 if protocol.streak else protocol.fixation_ms + protocol.exposure_ms
-    feedback_ms = min(protocol.correct_feedback_ms, protocol.incorrect_feedback_ms) if phase == "training" else 0
+def least_block_ms(protocol: Protocol, part: Part, trials: int) -> float:
+    """Give the least time in which a browser can show the first `trials` of a block, if every answer comes at once."""
+    feedback_ms = min(protocol.correct_feedback_ms, protocol.incorrect_feedback_ms) if part.phase.has_feedback else 0
     # An answer is sent before its own feedback is shown.
-    planned_ms = trials * showing_ms + (trials - 1) * feedback_ms
+    planned_ms = trials * part.least_trial_ms + (trials - 1) * feedback_ms
     return LEAST_SHARE * planned_ms - trials * ROUNDING_MS
 
 
@@ -53,7 +53,7 @@ def is_too_quick(protocol: Protocol, place: Place, start: ClockReading, arrival:
 
     Trials that are held up only arrive later, so it does not matter how many come together.
     """
-    least_s = least_block_ms(protocol, place.phase, place.done + 1) / 1000
+    least_s = least_block_ms(protocol, place.part, place.done + 1) / 1000
     # A clock that has gone backwards was set, or its machine was restarted, and then the time taken is unknown.
     return 0 <= arrival.uptime_s - start.uptime_s < least_s and 0 <= (arrival.at - start.at).total_seconds() < least_s
 

@@ -8,10 +8,11 @@ import sqlalchemy as sa
 
 from app.accounts.tokens import secret_hash
 from app.collection import impossible
+from app.collection.courses import Courses
 from app.collection.impossible import ClockReading
 from app.collection.messages import Delivery, Trial
-from app.collection.records import NOT_ENROLLED, Plan, plan_of, progress_of
-from app.design.course import Place, Progress, locate
+from app.collection.records import NOT_ENROLLED, progress_of
+from app.design.course import Course, Place, Progress
 from app.errors import ConflictError, NotLoggedInError
 from app.store.participants import Participant, log_browser_events, log_event
 from app.store.tables.intake import block_starts
@@ -55,12 +56,14 @@ class Standing(NamedTuple):
     block_start: ClockReading | None
     impossible: str | None
     needs_exclusion_check: bool = False
+    # The position of the trial that met the criterion, if that is among these messages.
+    passed_at: int | None = None
 
 
 def take_deliveries(
-    connection: sa.Connection, sent: Sequence[tuple[str, Delivery | ImagesSent]]
+    courses: Courses, connection: sa.Connection, sent: Sequence[tuple[str, Delivery | ImagesSent]]
 ) -> list[int | RefusedError]:
-    """Each comes with its sender's secret, and is stored whole or refused whole. Gives the trials now held for each."""
+    """Store each message whole or refuse it whole, and give the number of trials now held for its sender."""
     hashes, arrival = [secret_hash(secret) for secret, _ in sent], impossible.read_clocks()
     senders = {row.secret_hash: row for row in connection.execute(_SENDERS, {"hashes": hashes})}
     studies = {each: study_by_id(connection, each) for each in {sender.study_id for sender in senders.values()}}
@@ -73,9 +76,10 @@ def take_deliveries(
                 raise NotLoggedInError(NOT_ENROLLED)
             study, standing = studies[sender.study_id], reached.get(key) or _standing_of(sender)
             if isinstance(message, ImagesSent):
-                reached[key] = _note_images(connection, study, sender, standing, message, arrival)
+                reached[key] = _note_images(connection, sender, standing, message, arrival)
             else:
-                new_rows, reached[key] = _accept(connection, study, sender, standing, message, arrival)
+                course = courses.of(connection, sender)
+                new_rows, reached[key] = _accept(connection, study, course, sender, standing, message, arrival)
                 rows += new_rows
         except RefusedError as refusal:
             results.append(refusal)
@@ -101,7 +105,6 @@ def _standing_of(sender: Participant) -> Standing:
 
 def _note_images(
     connection: sa.Connection,
-    study: Study,
     sender: Participant,
     standing: Standing,
     images: ImagesSent,
@@ -110,8 +113,7 @@ def _note_images(
     """A browser fetches a block's images in order, so those after a gap are not counted."""
     if not images.first - 1 <= standing.images_sent_to < images.last:
         return standing
-    _, _, done = locate(study.definition.protocol, standing.progress)
-    if done == 0 and standing.images_sent_to == standing.progress.answered:
+    if standing.progress.answered_in_block == 0 and standing.images_sent_to == standing.progress.answered:
         connection.execute(block_starts.delete().where(block_starts.c.id == sender.id))
         connection.execute(block_starts.insert(), {"id": sender.id, **clocks._asdict()})
         standing = standing._replace(block_start=clocks)
@@ -121,6 +123,7 @@ def _note_images(
 def _accept(
     connection: sa.Connection,
     study: Study,
+    course: Course,
     sender: Participant,
     standing: Standing,
     delivery: Delivery,
@@ -129,15 +132,14 @@ def _accept(
     """The new rows, and where they leave the participant. Nothing is written until all of them have passed."""
     if delivery.tab != sender.tab:
         raise ConflictError("The study is open in another tab.")
-    plan = plan_of(connection, sender)
-    progress, images_sent_to, block_start, verdict, needs_check = standing
+    progress, images_sent_to, block_start, verdict, needs_check, passed_at = standing
     rows = []
     for trial in delivery.trials:
         # A retry, or a second answer. The first one stands.
         if trial.position <= progress.answered:
             continue
-        place = _place_of(plan, progress, trial)
-        row = _scored(plan, place, trial)
+        place = _place_of(course, progress, trial)
+        row = _scored(study, place, trial)
         rows.append(row | {"study_id": sender.study_id, "observer_id": sender.id, "stored_at": arrival.at})
         # Previews and simulations may hurry, and never count.
         if sender.source == "collected" and not verdict:
@@ -145,10 +147,12 @@ def _accept(
                 verdict = impossible.SKIPPED_QUESTION
             elif trial.position > images_sent_to:
                 verdict = impossible.UNSEEN_IMAGES
-            elif block_start and impossible.is_too_quick(plan.course.protocol, place, block_start, arrival):
+            elif block_start and impossible.is_too_quick(study.definition.protocol, place, block_start, arrival):
                 verdict = impossible.TOO_QUICK
-        progress = plan.course.advance(progress, row["correct"])
-        if place.done + 1 == len(place.stimuli) or progress.problems_ended == place.block:
+        earlier, progress = progress, course.advance(progress, row["correct"])
+        if progress.passed_after != earlier.passed_after:
+            passed_at = progress.answered
+        if progress.answered_in_block == 0:
             # A streak ends a block early, and the positions that it left over then stand for other images.
             images_sent_to = progress.answered
     if delivery.events:
@@ -158,7 +162,7 @@ def _accept(
         ]
         log_browser_events(connection, sender.id, happened)
     needs_check = needs_check or may_change_exclusion(study, sender.exclusion, delivery)
-    return rows, Standing(progress, images_sent_to, block_start, verdict, needs_check)
+    return rows, Standing(progress, images_sent_to, block_start, verdict, needs_check, passed_at)
 
 
 def _note_milestones(
@@ -168,9 +172,8 @@ def _note_milestones(
     if newly_impossible or standing.images_sent_to != before.images_sent_to:
         seen = {"images_sent_to": standing.images_sent_to, "impossible": standing.impossible}
         connection.execute(_UPDATE, {"participant_id": before.id, **seen})
-    if progress.passed_after != before.passed_after:
-        passed_at = (progress.passed_after or 0) * study.definition.protocol.training.block_trials
-        log_event(connection, before.id, "passed", passed_at, f"In block {progress.passed_after}")
+    if standing.passed_at:
+        log_event(connection, before.id, "passed", standing.passed_at, f"In block {progress.passed_after}")
     if progress.outcome and not before.outcome:
         connection.execute(_UPDATE, {"participant_id": before.id, "ended_at": at})
         log_event(connection, before.id, progress.outcome, progress.answered)
@@ -178,57 +181,50 @@ def _note_milestones(
         apply_exclusions(connection, study, [before.id])
 
 
-def _place_of(plan: Plan, progress: Progress, trial: Trial) -> Place:
+def _place_of(course: Course, progress: Progress, trial: Trial) -> Place:
     if progress.outcome:
         raise RefusedError(f"Trial {trial.position} comes after the end of the study.")
     if trial.position != progress.answered + 1:
         raise RefusedError(f"Trial {trial.position} is out of order: the next one is {progress.answered + 1}.")
-    return plan.course.place(progress)
+    return course.place(progress)
 
 
-def _scored(plan: Plan, place: Place, trial: Trial) -> dict[str, Any]:
-    phase, block, stimuli, done = place
-    buttons = plan.buttons(phase)
-    if trial.button >= len(buttons):
-        raise RefusedError(f"Trial {trial.position}: there are only {len(buttons)} buttons.")
+def _scored(study: Study, place: Place, trial: Trial) -> dict[str, Any]:
+    item = place.item
+    if trial.button >= len(item.choices):
+        raise RefusedError(f"Trial {trial.position}: there are only {len(item.choices)} buttons.")
     if trial.offset_ms < trial.onset_ms:
         raise RefusedError(f"Trial {trial.position}: the offset comes before the onset.")
-    stimulus, response = stimuli[done], buttons[trial.button]
+    response = item.choices[trial.button]
     reported = vars(trial).copy()
     del reported["button"]
     return {
         **reported,
+        **item.answered(response),
         "exposure_ms": round(trial.offset_ms - trial.onset_ms, 3),
-        "phase": phase,
-        "block": block,
-        "stimulus_set": plan.stimulus_set,
-        "variant": plan.variant,
-        "test_set": "shared" if stimulus.phase == "test" else None,
-        "stimulus": stimulus.hash,
-        "category": stimulus.category,
-        "condition": stimulus.condition,
-        "choices": "|".join(buttons),
-        "expected": stimulus.expected,
-        "response": response,
-        "correct": response == stimulus.expected,
+        "phase": place.phase.name,
+        "block": place.block,
+        "stimulus_set": study.definition.stimuli.set,
+        "variant": study.variant,
     }
 
 
 def may_change_exclusion(study: Study, exclusion: str | None, delivery: Delivery) -> bool:
     """Whether someone under way must be measured again. Any trial can be their last, but most change nothing."""
-    rules, exposure_ms = study.definition.exclusions, study.definition.protocol.exposure_ms
+    rules = study.definition.exclusions
     # A share falls with every good trial.
     if exclusion in ("too fast", "exposure"):
         return True
     if rules.max_times_hidden is not None and any(event.kind == "hidden" for event in delivery.events):
         return True
-    is_timed = not study.definition.protocol.streak
+    exposure_ms = None if rules.max_mistimed_share is None else study.procedure.exposure_ms
     for trial in delivery.trials:
-        mistimed = abs(trial.offset_ms - trial.onset_ms - exposure_ms) > rules.exposure_tolerance_ms
-        if (
-            (rules.automation and (trial.position == 1 or trial.input == "script"))
-            or (rules.max_fast_share is not None and trial.rt_ms < rules.fast_rt_ms)
-            or (rules.max_mistimed_share is not None and is_timed and (mistimed or not trial.visible))
-        ):
+        if rules.automation and (trial.position == 1 or trial.input == "script"):
             return True
+        if rules.max_fast_share is not None and trial.rt_ms < rules.fast_rt_ms:
+            return True
+        if exposure_ms is not None:
+            error_ms = abs(trial.offset_ms - trial.onset_ms - exposure_ms)
+            if error_ms > rules.exposure_tolerance_ms or not trial.visible:
+                return True
     return False

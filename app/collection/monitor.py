@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from app.collection.records import progress_of
-from app.design.course import Progress, locate
+from app.design.arm import compile_arm
+from app.design.course import Course, Progress
 from app.errors import NotFoundError
 from app.store.observers import IS_WHOLE
 from app.store.participants import Participant
 from app.store.schema import now
 from app.store.tables.participants import departures, events, participants
-from app.store.tables.studies import stimuli
 from app.store.tables.trials import observers
 from app.studies.quality import Quality, automation_signs, measure
+from app.studies.stimuli import stored_stimuli
 from app.studies.study import Study
 
 # Someone silent for longer counts as a drop-out and gives up their counterbalancing slot, until they come back.
@@ -49,16 +50,12 @@ class Person(NamedTuple):
 
 def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
     """How many real participants have reached each stage, in order."""
-    stages = {
-        "Started": sa.true(),
-        "Began training": participants.c.answered > 0,
-        "Met the criterion": participants.c.passed_after.is_not(None),
-        "Finished the test": participants.c.outcome == "finished",
-        "Usable": observers.c.exclusion.is_(None),
-    }
-    if study.definition.protocol.streak:
-        names = {"Started": "Started", "Began training": "Began", "Finished the test": "Finished", "Usable": "Usable"}
-        stages = {name: stages[stage] for stage, name in names.items()}
+    began, finished = participants.c.answered > 0, participants.c.outcome == "finished"
+    between = {"Began": began, "Finished": finished}
+    if study.procedure.has_test:
+        passed = participants.c.passed_after.is_not(None)
+        between = {"Began training": began, "Met the criterion": passed, "Finished the test": finished}
+    stages = {"Started": sa.true(), **between, "Usable": observers.c.exclusion.is_(None)}
     query = (
         sa.select(*(sa.func.count().filter(reached) for reached in stages.values()))
         .select_from(participants.join(observers))
@@ -102,9 +99,8 @@ def unfinished_counts(connection: sa.Connection, study: Study) -> tuple[dict[str
 
 
 def _block_name(study: Study, progress: Progress) -> str:
-    phase, block, _ = locate(study.definition.protocol, progress)
-    kind = "Problem" if study.definition.protocol.streak else f"{phase.capitalize()} block"
-    return f"{kind} {block}" if progress.answered else "Before the first trial"
+    phase = study.procedure.phases[progress.phase_index]
+    return f"{phase.block_title} {progress.block}" if progress.answered else "Before the first trial"
 
 
 def list_people(
@@ -137,8 +133,7 @@ def event_log(connection: sa.Connection, participant_id: int) -> Sequence[sa.Row
 def _described(
     connection: sa.Connection, study: Study, rows: Sequence[Participant], qualities: dict[int, Quality]
 ) -> list[Person]:
-    training = study.definition.protocol.training
-    test_trials = _tally(connection, stimuli.c.phase, stimuli.c.study_id == study.id).get("test", 0)
+    course: Course | None = None
     people = []
     for row in rows:
         quality = qualities.get(row.id, Quality())
@@ -152,11 +147,8 @@ def _described(
             continue
         silence = now() - row.seen_at
         state = "active" if silence < ACTIVE_WITHIN else "idle" if silence < DROPPED_OUT_AFTER else "dropped out"
-        training_trials = training.block_trials * (
-            training.max_blocks if row.passed_after is None else row.passed_after
-        )
-        done = row.answered / (training_trials + test_trials)
-        if study.definition.protocol.streak:
-            done = row.problems_ended / len(study.conditions)
+        # Blocks have the same lengths in everyone's course.
+        course = course or Course(compile_arm(study.procedure, stored_stimuli(connection, study.id)), seed="")
+        done = row.answered / (row.answered + course.most_trials_left(progress_of(row)))
         people.append(Person(row, quality, state, _block_name(study, progress_of(row)), done, signs))
     return people

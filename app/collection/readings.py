@@ -1,12 +1,11 @@
 """What each person read. Texts can be edited while a study runs, so each is recorded as it is sent."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.collection.steps import ENDING_TEXTS
+from app.collection.steps import ENDING_TEXTS, Ending, Questions, Step
 from app.design.texts import questions_html, text_version
 from app.store.connection import insert_new
 from app.store.tables.participants import consents, participants, readings, texts
@@ -30,15 +29,13 @@ class TextRead(NamedTuple):
     observers: tuple[str, ...]
 
 
-def reading_in(step: Mapping[str, Any]) -> Reading | None:
+def reading_in(step: Step) -> Reading | None:
     """Give the text that a step puts before the participant, if it has one."""
-    if step["kind"] == "questions":
-        return Reading("questions", questions_html(step["questions"]))
-    if step["kind"] == "ending" and step["outcome"] in ENDING_TEXTS:
-        return Reading(ENDING_TEXTS[step["outcome"]], step["html"])
-    if step.get("instructions"):
-        return Reading("instructions", step["instructions"])
-    return None
+    if isinstance(step, Questions):
+        return Reading("questions", questions_html(step.questions))
+    if isinstance(step, Ending):
+        return Reading(ENDING_TEXTS[step.outcome], step.html)
+    return Reading("instructions", step.instructions) if step.instructions else None
 
 
 def _row(participant_id: int, reading: Reading) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 """Simulated participants, who take a study through the same HTTP interface as a browser."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import httpx2
 
 from app.accounts.tokens import new_secret, secret_hash
+from app.collection.courses import Courses
 from app.collection.messages import SECRET_HEADER
-from app.collection.records import plan_of, progress_of, require_participant
-from app.design.items import Stimulus
+from app.collection.records import progress_of, require_participant
+from app.design.course import Observer, Place
 from app.design.people import Question
 from app.design.texts import consent_version, text_html
 from app.store.connection import Database
@@ -29,15 +31,13 @@ SCREEN = {
     "webdriver": False,
 }
 
-# From the phase, the stimulus and the buttons' categories to the button pressed.
-Chooser = Callable[[str, Stimulus, tuple[str, ...]], int]
-
 
 class Visitor:
     """One browser's side of the conversation. It reads the database only to learn the test's answers."""
 
     def __init__(self, client: httpx2.Client, database: Database, study: Study) -> None:
         self.client, self.database, self.study = client, database, study
+        self.courses = Courses()
         self.secret, self.tab = new_secret(), "simulated"
 
     def request(self, path: str, body: Mapping[str, Any] | None = None) -> httpx2.Response:
@@ -70,8 +70,8 @@ class Visitor:
         while loaded < len(positions):
             loaded += len(self.ask(f"/p/images/{positions[loaded]}").json()["images"])
 
-    def play(self, choose: Chooser, *, limit: int | None = None) -> dict[str, Any]:
-        """To the end, or for `limit` trials. Gives the last step."""
+    def play(self, observer: Observer, *, limit: int | None = None) -> dict[str, Any]:
+        """Have an observer answer to the end, or answer `limit` trials. Gives the last step."""
         while True:
             step: dict[str, Any] = self.ask("/p/next").json()
             if step["kind"] == "ending" or limit == 0:
@@ -81,19 +81,13 @@ class Visitor:
                 continue
             with self.database.read() as connection:
                 participant = require_participant(connection, self.secret)
-                plan = plan_of(connection, participant)
-            phase, _, stimuli, done = plan.course.place(progress_of(participant))
-            progress = progress_of(participant)
-            positions = [trial["position"] for trial in step["trials"]][:limit]
-            self.load_images(positions)
-            answered = []
-            for position, stimulus in zip(positions, stimuli[done:], strict=False):
-                button = choose(phase, stimulus, plan.buttons(phase))
-                answered.append(self.trial(position, button))
-                progress = plan.course.advance(progress, button == plan.buttons(phase).index(stimulus.expected))
-                limit = limit and limit - 1
-                if progress.problems_ended > participant.problems_ended:
-                    break
+                course = self.courses.of(connection, participant)
+            self.load_images([trial["position"] for trial in step["trials"]][:limit])
+            answered = [
+                self.trial(progress.answered, place.item.choices.index(response))
+                for place, response, progress in islice(course.take_block(observer, progress_of(participant)), limit)
+            ]
+            limit = limit and limit - len(answered)
             # A block at a time, as a browser does after a spell offline.
             self.ask("/p/trials", {"tab": self.tab, "trials": answered})
 
@@ -125,17 +119,17 @@ def _any_answer(question: Question) -> str:
     return question.options[0] if question.options else str(question.min) if question.kind == "number" else "simulated"
 
 
-def guesser(accuracy: float, in_conditions: Mapping[str, float], seed: str) -> Chooser:
-    """Right with a fixed probability, which test conditions can override, and otherwise wrong at random."""
+def guesser(accuracy: float, in_conditions: Mapping[str, float], seed: str) -> Observer:
+    """Make an observer who is right with a fixed probability, which test conditions can override."""
     generator = random.Random(seed)
 
-    def choose(phase: str, stimulus: Stimulus, buttons: tuple[str, ...]) -> int:
-        right = buttons.index(stimulus.expected)
+    def answer(place: Place) -> str:
+        stimulus, choices, expected = place.item
         chance = in_conditions.get(stimulus.condition, accuracy) if stimulus.phase == "test" else accuracy
-        wrong = (right + generator.randrange(1, len(buttons))) % len(buttons)
-        return right if generator.random() < chance else wrong
+        wrong = choices[(choices.index(expected) + generator.randrange(1, len(choices))) % len(choices)]
+        return expected if generator.random() < chance else wrong
 
-    return choose
+    return answer
 
 
 @contextmanager

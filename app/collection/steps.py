@@ -1,15 +1,20 @@
 """What the browser is told to do next. Nothing here may give away a test's answers or an unearned code."""
 
+from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Literal
 
 import sqlalchemy as sa
 
-from app.collection.records import plan_of, progress_of, recruiter_id_of
+from app.collection.courses import Courses
+from app.collection.records import progress_of, recruiter_id_of
 from app.collection.recruiters import exit_for
-from app.design.course import correct_needed
-from app.design.people import NONE_OF_THESE
+from app.collection.sona import is_credit_link
+from app.design.course import Course, Place, Progress
+from app.design.items import NONE_OF_THESE, Item, Screen
+from app.design.people import Question
 from app.design.texts import text_html
+from app.design.words import Saying
 from app.errors import NotFoundError
 from app.store.participants import Participant
 from app.store.tables.studies import studies
@@ -20,52 +25,79 @@ from app.studies.study import Study, study_by_id
 # A whole block of drawings, or a few photographs.
 IMAGE_BYTES_PER_REQUEST = 1_000_000
 ENDING_TEXTS = {"finished": "debrief", "criterion": "missed_criterion"}
-SHOWN_BY_BROWSER = {
-    *("fixation_ms", "exposure_ms", "image_height", "background", "fullscreen"),
-    *("correct_feedback_ms", "incorrect_feedback_ms"),
-}
 
 
-def next_step(connection: sa.Connection, participant: Participant) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Ending:
+    outcome: str
+    html: str
+    code: str
+    url: str
+    grants_credit: bool
+    kind: Literal["ending"] = "ending"
+
+
+@dataclass(frozen=True)
+class Questions:
+    questions: tuple[Question, ...]
+    kind: Literal["questions"] = "questions"
+
+
+@dataclass(frozen=True)
+class Trial:
+    position: int
+    screens: list[Screen]
+    labels: list[str | Saying]
+    answer: int | None
+    """The right button, where there is feedback: that cannot wait for the network."""
+
+
+@dataclass(frozen=True)
+class Look:
+    image_height: float
+    background: str
+    fullscreen: bool
+    correct_feedback_ms: int
+    incorrect_feedback_ms: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """What is left of a block. static/participant/block.js plays it."""
+
+    instructions: str
+    heading: Saying
+    introduction: list[Saying]
+    prompt: Saying
+    look: Look
+    trials: list[Trial]
+    earlier: list[Trial] | None
+    """The block's answered trials, if their images stay in view."""
+    streak: int
+    """The right answers in a row so far, if `streak_to_end` of them end the block."""
+    streak_to_end: int | None
+    kind: Literal["block"] = "block"
+
+
+type Step = Ending | Questions | Block
+
+
+def next_step(connection: sa.Connection, courses: Courses, participant: Participant) -> Step:
     study = study_by_id(connection, participant.study_id)
-    definition, protocol = study.definition, study.definition.protocol
-    if outcome := participant.outcome:
-        way_out = exit_for(definition.recruitment, outcome, recruiter_id_of(connection, participant.id))
-        html = text_html(definition, ENDING_TEXTS[outcome])
-        if any(way_out.values()) and not _has_earned_exit(connection, study, participant):
-            way_out, html = {"code": "", "url": ""}, f"{html}<p>{escape(definition.text.words.no_code)}</p>"
-        return {"kind": "ending", "outcome": outcome, "html": html, **way_out}
-    if definition.questions and participant.answers is None and not participant.answered:
-        return {"kind": "questions", "questions": [question.model_dump() for question in definition.questions]}
+    if participant.outcome:
+        return _ending(connection, study, participant, participant.outcome)
+    if study.definition.questions and participant.answers is None and not participant.answered:
+        return Questions(study.definition.questions)
+    return _block(study, courses.of(connection, participant), progress_of(participant))
 
-    plan = plan_of(connection, participant)
-    phase, block, stimuli, done = plan.course.place(progress_of(participant))
-    buttons = plan.buttons(phase)
-    labels = protocol.labels | ({NONE_OF_THESE: definition.text.words.none_of_these} if protocol.test.reject else {})
-    follows_training = participant.answered and not done and (phase == "training" or block == 1)
-    earlier = enumerate(stimuli[:done] if protocol.streak else (), participant.answered - done + 1)
-    return {
-        "kind": "block",
-        "instructions": "" if participant.answered else text_html(definition, "instructions"),
-        "phase": phase,
-        "block": block,
-        "blocks": len(plan.course.training if phase == "training" else plan.course.test),
-        "resumed": done > 0,
-        "last_correct": participant.correct if follows_training else None,
-        "needed": correct_needed(protocol),
-        "training_trials": len(plan.course.training[0]),
-        # The right answers in a row so far, and the problem's images that are to stay in view.
-        "streak": (participant.correct if done else 0) if protocol.streak else None,
-        "earlier": [{"position": position, "answer": buttons.index(each.expected)} for position, each in earlier],
-        "labels": [labels.get(response, response) for response in buttons],
-        "can_reject": len(buttons) > len(plan.categories),
-        "protocol": protocol.model_dump(include=SHOWN_BY_BROWSER),
-        # Feedback cannot wait for the network, so training's answers travel with the block.
-        "trials": [
-            {"position": position, "answer": buttons.index(stimulus.expected) if phase == "training" else None}
-            for position, stimulus in enumerate(stimuli[done:], participant.answered + 1)
-        ],
-    }
+
+def _ending(connection: sa.Connection, study: Study, participant: Participant, outcome: str) -> Ending:
+    definition = study.definition
+    way_out = exit_for(definition.recruitment, outcome, recruiter_id_of(connection, participant.id))
+    html, code, url = text_html(definition, ENDING_TEXTS[outcome]), way_out["code"], way_out["url"]
+    if (code or url) and not _has_earned_exit(connection, study, participant):
+        html, code, url = f"{html}<p>{escape(definition.text.words.no_code)}</p>", "", ""
+    return Ending(outcome, html, code, url, is_credit_link(definition.recruitment, url))
 
 
 def _has_earned_exit(connection: sa.Connection, study: Study, participant: Participant) -> bool:
@@ -76,12 +108,51 @@ def _has_earned_exit(connection: sa.Connection, study: Study, participant: Parti
     return not connection.scalar(sa.select(has_been_open))
 
 
-def images_from(connection: sa.Connection, participant: Participant, position: int) -> list[bytes]:
-    """This trial's image and the next few of its block. By position, which means something else for each person."""
+def _block(study: Study, course: Course, progress: Progress) -> Block:
+    protocol, place = study.definition.protocol, course.place(progress)
+    phase, first_position = place.phase, progress.answered - place.done + 1
+    trials = [_trial(study, place, item, position) for position, item in enumerate(place.items, first_position)]
+    return Block(
+        instructions="" if progress.answered else text_html(study.definition, "instructions"),
+        heading=phase.heading(place.block, len(course.blocks[progress.phase_index])),
+        introduction=_introduction(course, progress),
+        prompt=phase.prompt(),
+        look=Look(**protocol.model_dump(include=set(Look.__annotations__))),
+        trials=trials[place.done :],
+        earlier=trials[: place.done] if phase.keeps_images_in_view else None,
+        streak=progress.correct if place.done and phase.streak_to_end_block else 0,
+        streak_to_end=phase.streak_to_end_block,
+    )
+
+
+def _introduction(course: Course, progress: Progress) -> list[Saying]:
+    phase = course.place(progress).phase
+    if progress.answered_in_block:
+        return [Saying("resumed"), *phase.reminders()]
+    result = []
+    if progress.answered:
+        phase_of_last_block = phase if progress.block > 1 else course.arm[progress.phase_index - 1].phase
+        result = phase_of_last_block.result(progress.correct)
+    return [*result, phase.goal(progress.block), *phase.reminders()]
+
+
+def _trial(study: Study, place: Place, item: Item, position: int) -> Trial:
+    def label(choice: str) -> str | Saying:
+        if choice == NONE_OF_THESE and choice not in study.categories:
+            return Saying("none_of_these")
+        return study.definition.protocol.labels.get(choice, choice)
+
+    answer = item.choices.index(item.expected) if place.phase.has_feedback else None
+    return Trial(position, place.part.screens[item], [label(choice) for choice in item.choices], answer)
+
+
+def images_from(connection: sa.Connection, courses: Courses, participant: Participant, position: int) -> list[bytes]:
+    """Give this trial's image and the next few of its block. A position means something else for each person."""
     if not participant.outcome:
-        course = plan_of(connection, participant).course
-        _, _, stimuli, done = course.place(progress_of(participant))
-        index = done + position - participant.answered - 1
-        if (0 if course.protocol.streak else done) <= index < len(stimuli):
-            return leading_pngs(connection, [each.hash for each in stimuli[index:]], IMAGE_BYTES_PER_REQUEST)
+        place = courses.of(connection, participant).place(progress_of(participant))
+        index = place.done + position - participant.answered - 1
+        first_allowed = 0 if place.phase.keeps_images_in_view else place.done
+        if first_allowed <= index < len(place.items):
+            hashes = [item.stimulus.hash for item in place.items[index:]]
+            return leading_pngs(connection, hashes, IMAGE_BYTES_PER_REQUEST)
     raise NotFoundError(f"Trial {position} is not among those left in this block.")

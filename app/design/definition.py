@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, ValidationError, field_validator, mo
 from app.design.network_plan import NetworkPlan
 from app.design.options import SectionWithOptions
 from app.design.people import PeopleSections
+from app.design.procedure import Procedure
 from app.design.section import Name, Section, distinct
 from app.errors import NotFoundError, field_problems
 from app.files.text import as_text
@@ -150,6 +151,10 @@ class Definition(PeopleSections, Heading):
     """The networks that are planned."""
     analysis: Analysis = Analysis()
     """The planned comparisons."""
+
+    @property
+    def procedure(self) -> Procedure:
+        return Procedure(self.protocol, self.stimuli.categories, self.stimuli.conditions)
 
     @model_validator(mode="after")
     def runs_no_code(self) -> Self:

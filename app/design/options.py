@@ -1,4 +1,4 @@
-"""Settings that a registry's entry owns, such as a stimulus set's. They stand beside a section's own in a study file."""
+"""Settings that a registry's entry owns, such as a stimulus set's. A study file has them beside the others."""
 
 from collections.abc import Mapping
 from functools import cache

@@ -1,6 +1,7 @@
 """What the sections of a study file share."""
 
 import unicodedata
+from fractions import Fraction
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
@@ -27,3 +28,8 @@ def distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 # A category, a condition or a label. Trials list their choices with | between them.
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80), AfterValidator(_printable)]
+
+
+def exact(share: float) -> Fraction:
+    """The decimal that the study file gave. In floats, 0.55 * 100 is more than 55."""
+    return Fraction(str(share))

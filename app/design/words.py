@@ -1,6 +1,7 @@
 """All that a participant reads, so that a study can be given in any language."""
 
 import re
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field, StringConstraints, ValidationInfo, field_validator
@@ -11,6 +12,15 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 Markdown = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
+
+
+@dataclass(frozen=True)
+class Saying:
+    """One of the `Words`, with the values of its placeholders. The browser holds the wording that was recorded."""
+
+    word: str
+    values: dict[str, int] = field(default_factory=dict)
+
 
 CONSENT = """\
 ## Taking part

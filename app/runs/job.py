@@ -90,7 +90,7 @@ class Job(Task):
         self._report(stage="Loading the network")
         # A worker that was killed while saving leaves half a file.
         self._clear(keep=CHECKPOINT)
-        source = open_stimuli(self.database, study.definition.stimuli, study.definition.protocol.shared_per_cell)
+        source = open_stimuli(self.database, study.definition.stimuli, study.definition.procedure.shared_per_cell)
         if plan.condition:
             source = ChosenConditions(source, [plan.condition])
         if (self.folder / CHECKPOINT).exists():

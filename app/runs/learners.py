@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.design.course import Progress, plan_course
+from app.design.arm import compile_arm
+from app.design.course import Course, Place, Progress
 from app.design.items import Stimulus
 from app.design.network_plan import FORCED_CHOICE, NetworkPlan
 from app.runs.answers import ImageCount, OnImages, chunks, decoded
@@ -43,7 +44,7 @@ def learn(
         learner, exclusion = _take_protocol(study, stimuli, features, plan.seed)
         observations = [replace(each, exclusion=exclusion) for each in learner.observations(label, f"seed {plan.seed}")]
         outcome = "Missed the criterion" if exclusion else "Met the criterion"
-        if study.definition.protocol.streak:
+        if not study.procedure.has_test:
             outcome = "Took each problem"
     else:
         observations = []
@@ -125,13 +126,15 @@ def _take_protocol(
     study: Study, stimuli: list[Stimulus], features: dict[str, Features], seed: int
 ) -> tuple[_Learner, str | None]:
     """Return the learner at the end of the protocol, and the reason to exclude it if it missed the criterion."""
-    course = plan_course(study.definition.protocol, stimuli, seed)
+    course = Course(compile_arm(study.procedure, stimuli), seed)
     learner, progress = _Learner(study, features, seed), Progress()
-    while not progress.outcome:
-        place = course.place(progress)
-        if course.protocol.streak and not place.done:
-            # Each problem has a new rule.
+
+    def answer(place: Place) -> str:
+        if place.phase.has_new_rule_each_block and not place.done:
             learner.readout = OnlineReadout(study.categories, seed + place.block)
-        learner.respond(place.stimuli[place.done], place.phase, place.block)
-        progress = course.advance(progress, learner.trials[-1]["correct"])
+        learner.respond(place.item.stimulus, place.phase.name, place.block)
+        return str(learner.trials[-1]["response"])
+
+    while not progress.outcome:
+        *_, (_, _, progress) = course.take_block(answer, progress)
     return learner, "criterion" if progress.outcome == "criterion" else None

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from app.design.items import Stimulus
+from app.design.items import NONE_OF_THESE, Stimulus
 from app.design.network_plan import FORCED_CHOICE
-from app.design.people import NONE_OF_THESE
 from app.runs.queue import Run, condition_suffix
 from app.studies.study import Study
 

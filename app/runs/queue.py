@@ -65,7 +65,7 @@ def queue_runs(
 
 def _conditions(study: Study, plan: NetworkPlan) -> tuple[str | None, ...]:
     """One for each run. None stands for the whole study."""
-    if plan.task == "matched" and study.definition.protocol.streak:
+    if plan.task == "matched" and any(phase.streak_to_end_block for phase in study.procedure.phases):
         raise RefusedError(
             "task: A participant's problem ends with their streak, which would cut a matched learner short. "
             'Use task = "participant".'

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.design.people import NONE_OF_THESE
+from app.design.items import NONE_OF_THESE
 from app.runs.observations import Observation
 from app.runs.queue import Run
 from app.store.bulk import write_in_slices

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from app.design.course import exact
+from app.design.section import exact
 from app.store.bulk import write_in_slices
 from app.store.connection import Database
 from app.store.observers import IS_WHOLE

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from app.design.course import correct_needed
 from app.design.definition import Definition
 from app.phrases import some
+from app.studies.stimuli import phase_addresses
 from ml.stimuli.interface import Split, StimulusSet
 from ml.stimuli.pixels import to_png
 
@@ -51,38 +51,22 @@ def preview_grid(definition: Definition, source: StimulusSet) -> Grid:
 
 
 def outline(definition: Definition, source: StimulusSet) -> str:
-    training, categories = definition.protocol.training, definition.stimuli.categories
-    if streak := definition.protocol.streak:
-        return (
-            f"People take each condition in turn ({len(definition.stimuli.conditions)} in all), until they get "
-            f"{streak.correct} right in a row or have seen {streak.max_images} images."
-        )
-    return (
-        f"People learn {len(categories)} categories in blocks of {training.block_trials} trials, until they get "
-        f"{correct_needed(definition.protocol)} right in one block ({training.max_blocks} at most). "
-        f"They are then tested on {sum(_test_counts(definition, source).values()):,} images."
-    )
+    phases = definition.procedure.phases
+    return " ".join(phase.outline(len(phase_addresses(definition, source, phase))) for phase in phases)
 
 
 def cautions(definition: Definition, source: StimulusSet) -> Iterator[str]:
-    """Where there are too few images for the design to be what the protocol says."""
-    training, categories = definition.protocol.training, definition.stimuli.categories
-    wanted = definition.protocol.shared_per_cell
-    if short := [f"{cell} has {count}" for cell, count in _test_counts(definition, source).items() if count < wanted]:
-        yield f"The protocol asks for {wanted} test images of each category in each condition, but {some(short)}."
-    if definition.protocol.streak:
-        return
-    most = training.max_blocks * training.block_trials // len(categories)
-    counts = {category: source.count("training", category, source.conditions[0]) for category in categories}
-    if repeated := [f"{name} has {count}" for name, count in counts.items() if count is not None and count < most]:
-        yield f"Training can take {most} images of each category, so images will repeat: {some(repeated)}."
-
-
-def _test_counts(definition: Definition, source: StimulusSet) -> dict[str, int]:
-    wanted = definition.protocol.shared_per_cell
-    return {
-        f"{category} in {condition}": wanted if count is None else min(count, wanted)
-        for condition in definition.stimuli.conditions
-        for category in definition.stimuli.categories
-        for count in [source.count("test", category, condition)]
-    }
+    """Say where there are too few images for the design to be what the protocol says."""
+    categories, conditions = definition.stimuli.categories, definition.stimuli.conditions
+    for phase in reversed(definition.procedure.phases):
+        wanted = phase.images_per_cell
+        if phase.split == "test":
+            counts = {
+                f"{name} in {each}": source.count("test", name, each) for each in conditions for name in categories
+            }
+            caution = f"The protocol asks for {wanted} test images of each category in each condition, but"
+        else:
+            counts = {name: source.count("training", name, source.conditions[0]) for name in categories}
+            caution = f"Training can take {wanted} images of each category, so images will repeat:"
+        if short := [f"{name} has {count}" for name, count in counts.items() if count is not None and count < wanted]:
+            yield f"{caution} {some(short)}."

@@ -32,17 +32,16 @@ class Quality(NamedTuple):
 def measure(connection: sa.Connection, study: Study, ids: Sequence[int] | sa.Select[int]) -> dict[int, Quality]:
     """People with no trials and no events are left out."""
     rules, counted = study.definition.exclusions, sa.func.count().filter
-    protocol = study.definition.protocol
-    mistimed = (
-        sa.func.abs(trials.c.exposure_ms - protocol.exposure_ms) > rules.exposure_tolerance_ms
-    ) | ~trials.c.visible
+    mistimed: sa.ColumnElement[bool] = sa.false()
+    if (exposure_ms := study.procedure.exposure_ms) is not None:
+        mistimed = (sa.func.abs(trials.c.exposure_ms - exposure_ms) > rules.exposure_tolerance_ms) | ~trials.c.visible
     of_trials = sa.select(
         trials.c.observer_id,
         sa.func.count(),
         counted(trials.c.phase == "test"),
         counted(trials.c.phase == "test", trials.c.correct),
         counted(trials.c.rt_ms < rules.fast_rt_ms),
-        counted(sa.false() if protocol.streak else mistimed),
+        counted(mistimed),
         counted(trials.c.input == "script"),
         counted(trials.c.shown_twice),
         sa.func.avg(trials.c.exposure_ms).filter(trials.c.visible),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from app.design.arm import compile_arm
 from app.design.definition import (
     MAX_CATEGORIES,
     MAX_CONDITIONS,
@@ -15,8 +16,8 @@ from app.design.definition import (
     Definition,
     Stimuli,
 )
-from app.design.items import Stimulus
-from app.design.people import NONE_OF_THESE
+from app.design.items import NONE_OF_THESE, Stimulus
+from app.design.phases.phase import Phase
 from app.errors import NotFoundError
 from app.phrases import some
 from app.store.connection import Database
@@ -68,12 +69,15 @@ def prepare(definition: Definition, image_set: ImageSet | None) -> Prepared:
     source: StimulusSet
     if image_set:
         definition = definition.model_copy(update={"stimuli": image_set.describe(section)})
-        source = image_set.open(section, definition.protocol.shared_per_cell)
+        source = image_set.open(section, definition.procedure.shared_per_cell)
     else:
         source = open_generated(section)
     tested = tested_conditions(source, section.categories or source.categories)
     definition = resolve(definition, source.categories, tested or source.conditions)
-    return Prepared(definition, source.variant, draw_for_people(definition, source))
+    drawn = draw_for_people(definition, source)
+    # A task that cannot make its items refuses now, and not when the first participant comes.
+    compile_arm(definition.procedure, [stimulus for stimulus, _ in drawn])
+    return Prepared(definition, source.variant, drawn)
 
 
 def tested_conditions(source: StimulusSet, categories: tuple[str, ...]) -> tuple[str, ...]:
@@ -111,11 +115,12 @@ def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditi
         problems.append("protocol.labels: Two buttons would say the same")
     if definition.protocol.test.reject and NONE_OF_THESE in categories:
         problems.append(f"protocol.test.reject: A category is already called {NONE_OF_THESE!r}")
-    if is_battery(definition.stimuli.set) and not definition.protocol.streak:
+    has_test = definition.procedure.has_test
+    if is_battery(definition.stimuli.set) and has_test:
         problems.append("protocol.streak: Separate problems are taken in turn, so this set needs [protocol.streak]")
-    if definition.protocol.streak and definition.protocol.test.reject:
+    if definition.protocol.test.reject and not has_test:
         problems.append("protocol.test.reject: There is no test under [protocol.streak]")
-    if definition.protocol.streak and definition.payment.max_bonus_pence:
+    if definition.payment.max_bonus_pence and not has_test:
         problems.append("payment.max_bonus_pence: The bonus is for the test, and there is none under [protocol.streak]")
     if problems:
         raise RefusedError("\n".join(problems))
@@ -137,23 +142,25 @@ def addresses(
     return found
 
 
+def phase_addresses(definition: Definition, source: StimulusSet, phase: Phase) -> list[tuple[Split, str, str, int]]:
+    conditions = source.conditions[:1] if phase.split == "training" else definition.stimuli.conditions
+    return addresses(source, phase.split, definition.stimuli.categories, conditions, phase.images_per_cell)
+
+
 def draw_for_people(definition: Definition, source: StimulusSet) -> list[tuple[Stimulus, bytes]]:
     """Every image that a participant can meet, with its PNG."""
     categories, protocol = definition.stimuli.categories, definition.protocol
-    per_category = protocol.training.max_blocks * protocol.training.block_trials // len(categories)
-    training = addresses(source, "training", categories, source.conditions[:1], per_category)
-    test = addresses(source, "test", categories, definition.stimuli.conditions, protocol.shared_per_cell)
-    if untaught := [category for category in categories if all(address[1] != category for address in training)]:
+    if untaught := [each for each in categories if source.count("training", each, source.conditions[0]) == 0]:
         raise RefusedError(f"stimuli.categories: There are no training images of {', '.join(untaught)}")
-    if protocol.streak:
-        # People then learn from the test images, so that networks can answer them without having seen them.
-        training = []
-    if not test:
+    wanted = [
+        address for phase in definition.procedure.phases for address in phase_addresses(definition, source, phase)
+    ]
+    if all(split != "test" for split, *_ in wanted):
         raise RefusedError("stimuli.conditions: There are no test images in these conditions")
-    if (total := len(training) + len(test)) > MAX_STORED_IMAGES:
+    if (total := len(wanted)) > MAX_STORED_IMAGES:
         raise RefusedError(f"protocol: A person would be shown {total:,} images; the limit is {MAX_STORED_IMAGES:,}")
     drawn = []
-    for split, category, condition, index in training + test:
+    for split, category, condition, index in wanted:
         pixels = source.draw(split, category, condition, index)
         expected = protocol.test.expected(category, condition) if split == "test" else category
         drawn.append((Stimulus(split, category, condition, expected, pixel_hash(pixels)), to_png(pixels)))

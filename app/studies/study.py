@@ -8,6 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from app.design.definition import NO_IMAGES, Definition
+from app.design.procedure import Procedure
 from app.errors import NotFoundError
 from app.store.tables.studies import studies
 from ml.stimuli.catalogue import is_battery
@@ -47,6 +48,10 @@ class Study:
     def has_stimuli(self) -> bool:
         """A study without them holds imported trials, and cannot be taken by people or networks."""
         return self.definition.stimuli.set != NO_IMAGES
+
+    @property
+    def procedure(self) -> Procedure:
+        return self.definition.procedure
 
     @property
     def categories(self) -> tuple[str, ...]:

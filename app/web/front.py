@@ -3,12 +3,14 @@
 Python runs one thread at a time, so even a page that is merely slow to render would hold up every acknowledgement.
 """
 
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.collection.courses import Courses
 from app.collection.intake import take_deliveries
 from app.settings import Settings
 from app.store.connection import Database
@@ -38,7 +40,8 @@ def participants_app(settings: Settings, database: Database) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = database
-    app.state.intake = GroupCommit(database, take_deliveries)
+    app.state.courses = Courses()
+    app.state.intake = GroupCommit(database, partial(take_deliveries, app.state.courses))
     app.state.health = health.Health(database, app.state.intake)
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Guard)

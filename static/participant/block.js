@@ -1,43 +1,34 @@
-// One block: fetch and decode its images, then run its trials with no need of the network.
+// One block: fetch and decode its images, then play its trials' screens with no need of the network.
 
 import { byId, choose, element, heading, paragraph, say, show } from "./pages.js";
 import * as stage from "./stage.js";
 
 /**
+ * These are the types of app/collection/steps.py.
+ * @typedef {{word: string, values: Record<string, number>}} Saying
+ * @typedef {{duration_ms: number | null, cross: boolean, image: boolean}} Screen
+ * @typedef {{position: number, screens: Screen[], labels: (string | Saying)[], answer: number | null}} Trial
+ *
+ * @typedef {object} Look
+ * @property {number} image_height
+ * @property {string} background
+ * @property {boolean} fullscreen
+ * @property {number} correct_feedback_ms
+ * @property {number} incorrect_feedback_ms
+ *
  * @typedef {object} Block
- * @property {"training" | "test"} phase
- * @property {number} block
- * @property {number} blocks
- * @property {boolean} resumed
- * @property {boolean} can_reject
- * @property {number | null} last_correct
- * @property {number} needed
- * @property {number} training_trials
- * @property {string[]} labels
- * @property {Record<string, any>} protocol
- * @property {{position: number, answer: number | null}[]} trials
- * @property {number | null} streak Right answers in a row so far, if a streak ends the block.
- * @property {{position: number, answer: number}[]} earlier
+ * @property {Saying} heading
+ * @property {Saying[]} introduction
+ * @property {Saying} prompt
+ * @property {Look} look
+ * @property {Trial[]} trials
+ * @property {Trial[] | null} earlier
+ * @property {number} streak
+ * @property {number | null} streak_to_end
  */
 
-/** @param {Block} step */
-function introduction(step) {
-  const { phase, block, blocks, resumed, last_correct: correct, needed, training_trials: total } = step;
-  const lines = [];
-  if (correct !== null) lines.push(say("score", { correct, total, percent: Math.floor((100 * correct) / total) }));
-  if (resumed) lines.push(say("resumed"));
-  else if (phase === "training") lines.push(say("goal", { needed, total }));
-  else lines.push(say(block === 1 ? "test_begins" : "rest"));
-  if (step.can_reject) lines.push(say("may_reject"));
-  return [heading(say(`${phase}_block`, { block, blocks })), ...lines.map(paragraph)];
-}
-
-/** @param {Block} step */
-function problemIntroduction({ block, blocks, resumed, last_correct: correct, needed }) {
-  const lines = correct === null ? [] : [say(correct < needed ? "unsolved" : "solved")];
-  lines.push(resumed ? say("resumed") : say("problem_goal", { needed }));
-  return [heading(say("problem", { block, blocks })), ...lines.map(paragraph)];
-}
+/** @param {string | Saying} text */
+const said = (text) => (typeof text === "string" ? text : say(text.word, text.values));
 
 export class Runner {
   /** Whether to stop before the next image. */
@@ -74,64 +65,30 @@ export class Runner {
     for (const kind of ["blur", "focus"]) addEventListener(kind, () => stage.isOnStage() && outbox.log(kind));
   }
 
-  /** @param {Block} step */
-  async run(step) {
-    // As this page had it when its words were recorded. They may have been edited since.
-    if (step.can_reject) step.labels[step.labels.length - 1] = say("none_of_these");
-    const images = await this.load([...step.earlier, ...step.trials]);
-    if (step.streak !== null) return this.runProblem(step, step.streak, images);
-    await this.startFrom("block", introduction(step), "start", step);
-    for (const [index, trial] of step.trials.entries()) {
-      while (!(await this.trial(trial, images[index], step.protocol))) {
-        await this.startFrom("paused", [heading(say("paused"))], "proceed", step);
-      }
-      images[index].close();
-    }
-  }
-
-  /**
-   * A block that ends with a streak. The server counts it too, and so knows where the next block starts.
-   * @param {Block} step
-   * @param {number} streak
-   * @param {ImageBitmap[]} images
-   */
-  async runProblem(step, streak, images) {
-    const { earlier, needed, protocol } = step;
-    stage.keepImagesInView(step.labels);
+  /** @param {Block} block */
+  async run(block) {
+    const { look, prompt, trials } = block;
+    const earlier = block.earlier ?? [];
+    const images = await this.load([...earlier, ...trials]);
+    stage.keepImagesInView(block.earlier ? trials[0].labels.map(said) : null);
     earlier.forEach(({ answer }, index) => stage.keep(images[index], answer));
-    await this.startFrom("block", problemIntroduction(step), "start", step);
-    for (const [index, trial] of step.trials.entries()) {
+    await this.startFrom("block", [heading(said(block.heading)), ...block.introduction.map(said).map(paragraph)], "start", look);
+
+    let { streak } = block;
+    for (const [index, trial] of trials.entries()) {
       const image = images[earlier.length + index];
-      byId("choose").textContent = say("choose_now", { streak, needed });
-      if (!this.outbox.open) await new Promise(() => {});
-      if (this.interrupted) await this.startFrom("paused", [heading(say("paused"))], "proceed", step);
-      streak = (await this.untimedTrial(trial, image, protocol)) ? streak + 1 : 0;
-      stage.keep(image, trial.answer ?? 0);
-      if (streak === needed) break;
+      stage.offer(say(prompt.word, { ...prompt.values, streak }), trial.labels.map(said));
+      let button;
+      while ((button = await this.play(trial, image, look)) === null) {
+        await this.startFrom("paused", [heading(say("paused"))], "proceed", look);
+      }
+      await this.feedback(button, trial.answer, look);
+      if (block.earlier) stage.keep(image, trial.answer);
+      // The server counts the streak too, and so knows where the next block starts.
+      streak = button === trial.answer ? streak + 1 : 0;
+      if (streak === block.streak_to_end) break;
     }
     for (const image of images) image.close();
-  }
-
-  /**
-   * Gives whether the answer was right.
-   * @param {Block["trials"][number]} trial
-   * @param {ImageBitmap} image
-   * @param {Block["protocol"]} protocol
-   */
-  async untimedTrial({ position, answer }, image, protocol) {
-    const { frames, store, outbox } = this;
-    stage.prepare(image);
-    const before = { ...stage.fit(protocol.image_height), shown_twice: position <= this.shownEarlier };
-    const fullscreen = Boolean(document.fullscreenElement);
-    this.wasHidden = document.hidden;
-    store.set("shown", position);
-    const answered = stage.response();
-    const exposure = await frames.holdUntil(answered);
-    const { button, input, atMs } = await answered;
-    const shown = { ...exposure, ...before, visible: !this.wasHidden, fullscreen };
-    outbox.addTrial({ position, button, input, rt_ms: Math.max(0, atMs - exposure.onset_ms), ...shown });
-    await this.feedback(button, answer, protocol);
-    return button === answer;
   }
 
   /**
@@ -157,65 +114,69 @@ export class Runner {
    * @param {string} name
    * @param {Node[]} content
    * @param {string} word
-   * @param {Block} step
+   * @param {Look} look
    */
-  async startFrom(name, content, word, { labels, protocol }) {
+  async startFrom(name, content, word, look) {
     const pressed = choose(name, content, word);
     byId("page").querySelector("button")?.focus();
     await pressed;
     this.interrupted = false;
-    stage.enterStage(labels, protocol.background);
-    if (protocol.fullscreen && !(await stage.goFullscreen())) this.outbox.log("fullscreen_refused");
+    stage.enterStage(look.background);
+    if (look.fullscreen && !(await stage.goFullscreen())) this.outbox.log("fullscreen_refused");
     await this.frames.calibrate();
   }
 
   /**
-   * Gives false, having shown no image, if the participant has been away.
-   * @param {Block["trials"][number]} trial
+   * Show a trial's screens and store its answer. Gives the button, or null if the participant went away before the image.
+   * @param {Trial} trial
    * @param {ImageBitmap} image
-   * @param {Block["protocol"]} protocol
+   * @param {Look} look
    */
-  async trial({ position, answer }, image, protocol) {
+  async play({ position, screens }, image, look) {
     const { frames, store, outbox } = this;
-    // The study has ended here, or gone on in another tab.
-    if (!outbox.open) await new Promise(() => {});
-    if (this.interrupted) return false;
     stage.prepare(image);
-    stage.fit(protocol.image_height);
-    const shownTwice = position <= this.shownEarlier;
-    stage.display("cross");
-    await frames.hold(protocol.fixation_ms);
-    if (this.interrupted || !outbox.open) return false;
+    stage.fit(look.image_height);
+    /** What was measured while the image was up. */
+    let shown = null;
+    for (const screen of screens) {
+      // The study has ended here, or gone on in another tab.
+      if (!shown && !outbox.open) await new Promise(() => {});
+      if (!shown && this.interrupted) return null;
 
-    this.wasHidden = document.hidden;
-    const fullscreen = Boolean(document.fullscreenElement);
-    // Again, since they may have zoomed during the cross.
-    const size = stage.fit(protocol.image_height);
-    stage.display("image");
-    store.set("shown", position);
-    const exposure = await frames.hold(protocol.exposure_ms);
-    const visible = !this.wasHidden;
-    const { button, input, atMs } = await stage.response();
+      const onsetMs = frames.nowMs;
+      stage.show(screen);
+      const answered = screen.duration_ms === null ? stage.response() : null;
+      const hold = () => (answered ? frames.holdUntil(answered) : frames.hold(screen.duration_ms ?? 0));
+      if (screen.image) {
+        // Sized again, since they may have zoomed during an earlier screen.
+        const before = { ...stage.fit(look.image_height), fullscreen: Boolean(document.fullscreenElement) };
+        this.wasHidden = document.hidden;
+        store.set("shown", position);
+        shown = { ...before, ...(await hold()), visible: !this.wasHidden, shown_twice: position <= this.shownEarlier };
+      } else if (!answered) await hold();
 
-    // Stored before any feedback, so that a reload cannot buy a second try.
-    const shown = { ...exposure, ...size, visible, fullscreen, shown_twice: shownTwice };
-    outbox.addTrial({ position, button, input, rt_ms: Math.max(0, atMs - exposure.offset_ms), ...shown });
-    await frames.begin();
-    await this.feedback(button, answer, protocol);
-    return true;
+      if (answered) {
+        const { button, input, atMs } = await answered;
+        // Stored before any feedback, so that a reload cannot buy a second try.
+        outbox.addTrial({ position, button, input, rt_ms: Math.max(0, atMs - onsetMs), ...shown });
+        // No frames were counted while the choices were up alone.
+        if (!screen.image) await frames.begin();
+        return button;
+      }
+    }
+    throw new Error("The trial has no screen that takes an answer.");
   }
 
   /**
    * @param {number} button
    * @param {number | null} answer
-   * @param {Block["protocol"]} protocol
+   * @param {Look} look
    */
-  async feedback(button, answer, protocol) {
+  async feedback(button, answer, look) {
     if (answer !== null) {
       stage.feedback(button, answer);
-      await this.frames.hold(button === answer ? protocol.correct_feedback_ms : protocol.incorrect_feedback_ms);
-      stage.clearFeedback();
+      await this.frames.hold(button === answer ? look.correct_feedback_ms : look.incorrect_feedback_ms);
     }
-    stage.display("nothing");
+    stage.clear();
   }
 }

@@ -6,7 +6,7 @@ import { pageZoom } from "./zoom.js";
 
 const FULLSCREEN_WAIT_MS = 1000;
 const MANY_BUTTONS = 8;
-const MAX_UNTIMED_SHARE = 0.42;
+const MAX_SHARE_WITH_EARLIER = 0.42;
 // A window this much wider than its screen is not a rounding of the zoom.
 const TURNED_RATIO = 1.05;
 
@@ -27,18 +27,27 @@ addEventListener("keydown", (event) => {
   if (button !== null && button < buttons.children.length && !stage.hidden) answer?.(button, "keyboard", event);
 });
 
-/** @param {"nothing" | "cross" | "image" | "choices" | "feedback"} what */
-export function display(what) {
-  stage.dataset.shows = what;
+/** @param {import("./block.js").Screen} screen */
+export function show({ duration_ms, cross, image }) {
+  stage.classList.toggle("with-cross", cross);
+  stage.classList.toggle("with-image", image);
+  stage.classList.toggle("with-choices", duration_ms === null);
+}
+
+export function clear() {
+  stage.classList.remove("with-cross", "with-image", "with-choices", "with-feedback");
+  byId("feedback").textContent = "";
 }
 
 export const isOnStage = () => !stage.hidden;
 
 /**
+ * Lay out the buttons while they are still hidden.
+ * @param {string} prompt
  * @param {string[]} labels
- * @param {string} background
  */
-export function enterStage(labels, background) {
+export function offer(prompt, labels) {
+  byId("choose").textContent = prompt;
   buttons.replaceChildren(
     ...labels.map((label, index) => {
       const button = element("button", {}, label);
@@ -51,28 +60,32 @@ export function enterStage(labels, background) {
     }),
   );
   buttons.classList.toggle("many", labels.length > MANY_BUTTONS);
+}
+
+/** @param {string} background */
+export function enterStage(background) {
   stage.dataset.background = background;
-  display("nothing");
+  clear();
   byId("paper").hidden = true;
   stage.hidden = false;
 }
 
-/** For a streak protocol: the image stays up, above an empty box for each category. @param {string[]} labels */
+/** Put an empty box for each of these labels below the image, or none. @param {string[] | null} labels */
 export function keepImagesInView(labels) {
-  stage.classList.add("untimed");
-  byId("earlier").hidden = false;
-  byId("earlier").replaceChildren(...labels.map((label) => element("div", {}, element("strong", {}, label))));
+  stage.classList.toggle("with-earlier", labels !== null);
+  byId("earlier").hidden = labels === null;
+  byId("earlier").replaceChildren(...(labels ?? []).map((label) => element("div", {}, element("strong", {}, label))));
 }
 
 /**
  * The newest goes first, where it is never scrolled out of view.
  * @param {ImageBitmap} image
- * @param {number} category
+ * @param {number | null} box
  */
-export function keep(image, category) {
+export function keep(image, box) {
   const copy = element("canvas", { width: image.width, height: image.height });
   copy.getContext("2d")?.drawImage(image, 0, 0);
-  byId("earlier").children[category].firstElementChild?.after(copy);
+  byId("earlier").children[box ?? 0].firstElementChild?.after(copy);
 }
 
 /** Whether it worked. Some browsers lack it, some refuse, and some never answer. */
@@ -106,8 +119,8 @@ export function fit(screenShare) {
   const fitsPx = Math.min(windowHeightPx, (windowWidthPx * canvas.height) / canvas.width);
   let heightPx = Math.round(Math.min(screenPx * screenShare, fitsPx));
   // Beside earlier images it takes under half the window, at a whole multiple, which keeps one-pixel strokes sharp.
-  if (stage.classList.contains("untimed")) {
-    heightPx = Math.min(heightPx, Math.round(windowHeightPx * MAX_UNTIMED_SHARE));
+  if (stage.classList.contains("with-earlier")) {
+    heightPx = Math.min(heightPx, Math.round(windowHeightPx * MAX_SHARE_WITH_EARLIER));
     heightPx -= heightPx > canvas.height ? heightPx % canvas.height : 0;
   }
   const pinch = window.visualViewport?.scale ?? 1;
@@ -119,7 +132,6 @@ export function fit(screenShare) {
 
 /** @returns {Promise<{button: number, input: string, atMs: number}>} */
 export function response() {
-  display("choices");
   byId("choices").focus({ preventScroll: true });
   return new Promise((resolve) => {
     answer = (button, input, event) => {
@@ -139,10 +151,5 @@ export function feedback(chosen, right) {
   text.textContent = chosen === right ? say("correct") : say("incorrect", { answer: buttons.children[right].textContent });
   buttons.children[chosen].className = "chosen";
   buttons.children[right].className = "answer";
-  display("feedback");
-}
-
-export function clearFeedback() {
-  byId("feedback").textContent = "";
-  for (const button of buttons.children) button.className = "";
+  stage.classList.add("with-feedback");
 }

@@ -10,7 +10,8 @@ import numpy as np
 import sqlalchemy as sa
 from PIL import Image
 
-from app.collection.records import plan_of, require_participant
+from app.collection.courses import Courses
+from app.collection.records import progress_of, require_participant
 from app.collection.simulation import Visitor
 from app.store.schema import metadata
 from app.store.tables.intake import block_starts
@@ -32,7 +33,7 @@ LAST_PAGES = ("finished", "criterion", "withdrew", "declined", "unsuitable", "re
 # The name of the text page that is up, or "choices" when an answer is wanted.
 WAITING = """() => {
   const stage = document.getElementById("stage"), name = document.getElementById("page").dataset.page;
-  if (!stage.hidden) return stage.dataset.shows === "choices" && "choices";
+  if (!stage.hidden) return stage.matches(".with-choices:not(.with-feedback)") && "choices";
   return name !== "loading" && name !== "withdrawing" && name;
 }"""
 REMEMBERED = """name => {
@@ -81,13 +82,14 @@ def play_over_http(client, database, study, right=always, *, query="", trials=No
 
 
 def chooser(right):
-    def choose(phase, stimulus, buttons):
-        verdict = right(phase, stimulus)
+    def answer(place):
+        stimulus, choices, expected = place.item
+        verdict = right(place.phase.name, stimulus)
         if isinstance(verdict, str):
-            return buttons.index(verdict)
-        return (buttons.index(stimulus.expected) + (not verdict)) % len(buttons)
+            return verdict
+        return expected if verdict else choices[(choices.index(expected) + 1) % len(choices)]
 
-    return choose
+    return answer
 
 
 class Player:
@@ -130,14 +132,15 @@ class Player:
         position = self.remembered("shown")
         with self.database.read() as connection:
             participant = require_participant(connection, self.remembered("secret"))
-            plan = plan_of(connection, participant)
-        phase, stimulus = stimulus_at(plan.course, participant.passed_after, position)
-        button = self.choose(phase, stimulus, plan.buttons(phase))
+            place = Courses().of(connection, participant).place(progress_of(participant))
+        # The server may be some trials behind the browser, but never a block.
+        place = place._replace(done=place.done + position - participant.answered - 1)
+        self.given[position] = self.choose(place)
+        button = place.item.choices.index(self.given[position])
         if self.by == "keyboard" and button < 9:
             self.page.keyboard.press(f"Digit{button + 1}")
         else:
             self.press(f"#buttons button:nth-child({button + 1})")
-        self.given[position] = plan.buttons(phase)[button]
         # The buttons stay up until the next frame.
         self.page.evaluate("() => new Promise(requestAnimationFrame)")
 
@@ -156,13 +159,6 @@ class Player:
         }"""
         point = self.page.evaluate(centre, selector)
         return self.page.touchscreen.tap(*point) if self.by == "touch" else self.page.mouse.click(*point)
-
-
-def stimulus_at(course, passed_after, position):
-    """The server may be some trials behind the browser, but never a block."""
-    training = course.training if passed_after is None else course.training[:passed_after]
-    order = [("training", each) for block in training for each in block]
-    return [*order, *(("test", each) for block in course.test for each in block)][position - 1]
 
 
 def play_in_browser(page, database, study, right=always, *, query="", by="mouse"):

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from app.collection import impossible, records, steps
+from app.collection import impossible, steps
 from app.collection.impossible import ClockReading, least_block_ms
 from app.collection.simulation import Visitor
-from app.design.people import Protocol
+from app.design.protocol import Protocol
 from app.store.schema import now
 from app.studies.changes import set_status
 from tests.collection.play import (
@@ -21,6 +21,7 @@ from tests.collection.play import (
     prolific_query,
     stored_trials,
 )
+from tests.design.arms import arm_of, stimuli
 
 USUAL_TIMES = {"fixation_ms": 750, "exposure_ms": 500, "correct_feedback_ms": 1000, "incorrect_feedback_ms": 1500}
 REQUIRED = [{"name": "vision", "prompt": "Vision?", "options": ["Normal", "Other"], "required": True}]
@@ -120,7 +121,7 @@ def reload_and_retry(visitor, clocks):
 
 
 def restart_the_machine(visitor, clocks):
-    records._plans.clear()
+    visitor.client.app.state.courses.__init__()
     clocks.uptime_s, clocks.at = 5, clocks.at - timedelta(seconds=17)
 
 
@@ -179,8 +180,9 @@ def test_no_display_is_quicker_than_the_server_allows(page):
     for hz in (5, 24, 30, 60, 144, 360):
         for fixation_ms, exposure_ms, feedback_ms in ((750, 500, 1000), (0, 10, 0), (48, 48, 48), (280, 280, 280)):
             protocol = Protocol(fixation_ms=fixation_ms, exposure_ms=exposure_ms, correct_feedback_ms=feedback_ms)
+            training, _ = arm_of(protocol, stimuli(2, 1, 1))
             answered_ms = page.evaluate(QUICKEST_BLOCK, [hz, fixation_ms, exposure_ms, feedback_ms])
-            assert all(ms >= least_block_ms(protocol, "training", n) for n, ms in enumerate(answered_ms, 1)), hz
+            assert all(ms >= least_block_ms(protocol, training, n) for n, ms in enumerate(answered_ms, 1)), hz
 
 
 def test_a_preview_may_hurry_and_shows_the_paid_code_only_until_the_study_opens(client, dashboard, database, add_study):

@@ -5,7 +5,7 @@ import json
 import pytest
 import sqlalchemy as sa
 
-from app.collection import records
+from app.collection.courses import Courses
 from app.collection.messages import SECRET_HEADER
 from app.store.tables.participants import events, participants
 from app.store.trials import frame_chunks, select_trials
@@ -112,7 +112,7 @@ def test_no_extra_training_can_be_had(client, database, study):
 
 def test_the_order_is_the_same_after_a_restart_and_differs_between_people(visitor, client, database, study):
     images = visitor.ask("/p/images/3").json()
-    records._plans.clear()
+    client.app.state.courses = Courses()
     assert visitor.ask("/p/images/3").json() == images
     assert play_over_http(client, database, study, trials=2).ask("/p/images/3").json() != images
     assert [visitor.request(f"/p/images/{position}").status_code for position in (2, 8, 9)] == [404, 200, 404]
@@ -130,15 +130,18 @@ def test_test_answers_and_the_code_never_reach_the_browser_early(client, databas
         sent = f"{response.url} {response.headers} {response.text}"
         assert not [secret for secret in secrets if secret in sent]
     steps = [response.json() for response in seen if response.url.path == "/p/next"]
-    assert {trial["answer"] for step in steps if step["phase"] == "test" for trial in step["trials"]} == {None}
+    tested = [step for step in steps if step["heading"]["word"] == "test_block"]
+    assert {trial["answer"] for step in tested for trial in step["trials"]} == {None}
     # Nor does a later block say how the last one went.
-    assert [step["last_correct"] for step in steps] == [None, 8, None, None]
+    scores = [[line["values"]["correct"] for line in step["introduction"] if line["word"] == "score"] for step in steps]
+    assert scores == [[], [8], [], []]
+    assert {step["streak"] for step in steps} == {0}
     assert {tuple(response.json()) for response in seen if response.url.path == "/p/trials"} == {("stored",)}
     assert visitor.play(chooser(always))["code"] == "DONE1"
 
 
 def test_events_are_logged_once_and_cannot_fill_the_disk(visitor, database, monkeypatch):
-    monkeypatch.setattr(records, "MAX_EVENTS", 5)
+    monkeypatch.setattr("app.store.participants.MAX_EVENTS", 5)
     happened = [{"key": f"e{n}", "kind": "blur", "answered": 2, "ago_ms": 10} for n in range(9)]
     for _ in range(2):
         deliver(visitor, events=happened[:2])

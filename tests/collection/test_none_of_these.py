@@ -75,7 +75,7 @@ def test_the_button_cannot_be_pressed_in_training(client, database, lines):
     visitor = Visitor(client, database, lines)
     visitor.enrol()
     with pytest.raises(RefusedError, match="only 6 buttons"):
-        visitor.play(lambda phase, stimulus, buttons: 6, limit=1)
+        visitor.ask("/p/trials", {"tab": visitor.tab, "trials": [visitor.trial(1, 6)]})
 
 
 def test_a_rejected_condition_must_be_one_of_the_studys(database):

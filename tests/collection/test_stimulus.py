@@ -83,7 +83,7 @@ def test_no_theme_recolours_the_stage(page, context, database, add_study):
     Player(page, database).play(until=["choices"])
 
     def shown(what):
-        page.evaluate("what => document.getElementById('stage').dataset.shows = what", what)
+        page.evaluate("what => document.getElementById('stage').className = `with-${what}`", what)
         return np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
 
     plain = {what: shown(what) for what in ("cross", "image")}

@@ -10,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from app.collection.courses import Courses
 from app.collection.monitor import list_people
-from app.collection.records import plan_of, progress_of, require_participant
-from app.design.course import Progress, plan_course
+from app.collection.records import progress_of, require_participant
+from app.design.course import Course, Progress
 from app.design.definition import to_toml
 from app.design.items import Stimulus
-from app.design.people import Protocol, Streak
+from app.design.protocol import Protocol, Streak
 from app.papers.svrt.claims import CLAIMS, COMPARING
 from app.papers.svrt.comparison import tables
 from app.papers.svrt.evidence import Evidence
@@ -25,10 +26,11 @@ from app.studies.exclusions import exclude_by_hand
 from ml.errors import RefusedError
 from tests.collection.axe import assert_accessible
 from tests.collection.play import Player, always, never, play_over_http, stored_trials
+from tests.design.arms import arm_of
 from tests.support import wait_for
 
 POOL = [Stimulus("test", k, problem, k, f"{problem}{k}{n}") for problem in "abc" for k in "01" for n in range(35)]
-FLEURET = Protocol(streak=Streak())
+FLEURET = arm_of(Protocol(streak=Streak()), POOL)
 CANVAS_PIXELS = """canvases => canvases.map(canvas =>
   [...canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data].filter((_, i) => i % 4 == 0))"""
 
@@ -36,10 +38,10 @@ CANVAS_PIXELS = """canvases => canvases.map(canvas =>
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.lists(st.sampled_from([True, True, True, False]), min_size=105, max_size=105), st.integers(0, 99))
 def test_a_problem_ends_at_seven_in_a_row_or_at_35_images(answers, seed):
-    course, progress, taken = plan_course(FLEURET, POOL, seed), Progress(), {}
+    course, progress, taken = Course(FLEURET, seed), Progress(), {}
     while not progress.outcome:
-        _, _, stimuli, done = course.place(progress)
-        taken.setdefault(stimuli[done].condition, []).append((stimuli[done].hash, answers[progress.answered]))
+        stimulus = course.place(progress).item.stimulus
+        taken.setdefault(stimulus.condition, []).append((stimulus.hash, answers[progress.answered]))
         progress = course.advance(progress, answers[progress.answered])
     assert (progress.outcome, sorted(taken)) == ("finished", ["a", "b", "c"])
     for problem in taken.values():
@@ -50,9 +52,9 @@ def test_a_problem_ends_at_seven_in_a_row_or_at_35_images(answers, seed):
 
 
 def test_problems_come_in_any_order_and_categories_by_a_fair_toss():
-    courses = [plan_course(FLEURET, POOL, seed).training for seed in range(100)]
-    assert len({tuple(problem[0].condition for problem in course) for course in courses}) == 6
-    ones = [sum(each.category == "1" for each in problem) for course in courses for problem in course]
+    courses = [Course(FLEURET, seed).blocks[0] for seed in range(100)]
+    assert len({tuple(problem[0].stimulus.condition for problem in course) for course in courses}) == 6
+    ones = [sum(each.expected == "1" for each in problem) for course in courses for problem in course]
     assert sum(ones) / len(ones) == pytest.approx(17.5, abs=0.6)
     assert max(ones) - min(ones) > 10
 
@@ -146,13 +148,13 @@ def test_in_a_browser_earlier_images_stay_in_view_even_after_a_reload(page, data
         expect(page.locator("#image")).to_be_visible()
         with database.read() as connection:
             person = require_participant(connection, player.remembered("secret"))
-            plan = plan_of(connection, person)
-        _, _, stimuli, done = plan.course.place(progress_of(person))
+            _, _, items, done = Courses().of(connection, person).place(progress_of(person))
+        stimuli, choices = [item.stimulus for item in items], items[done].choices
         assert hashes("#image") == [stimuli[done].hash]
-        for place, category in enumerate(plan.categories, 1):
+        for place, category in enumerate(choices, 1):
             kept = [each.hash for each in stimuli[:done] if each.category == category]
             assert hashes(f"#earlier div:nth-child({place}) canvas") == kept[::-1]
-        page.keyboard.press(f"Digit{1 + (plan.categories.index(stimuli[done].category) + (not right)) % 2}")
+        page.keyboard.press(f"Digit{1 + (choices.index(stimuli[done].category) + (not right)) % 2}")
         wait_for(lambda: len(stored_trials(database)) > person.answered)
         expect(page.locator("#feedback")).to_be_empty()
 

@@ -50,7 +50,7 @@ def test_looking_away_pauses_before_the_next_image(page, database, add_study):
     player = Player(page, database)
     # Hidden in the very frame in which the first image appears.
     page.evaluate(f"""() => new MutationObserver((_, observer) => {{
-      if (document.getElementById("stage").dataset.shows !== "image") return;
+      if (!document.getElementById("stage").matches(".with-image")) return;
       observer.disconnect();
       [true, false].forEach({SET_HIDDEN});
     }}).observe(document.getElementById("stage"), {{ attributes: true }})""")

@@ -5,23 +5,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.collection.payment.payments import bonus_pence
-from app.design.course import Progress, button_order, correct_needed, meets_criterion, plan_course, shuffled
-from app.design.items import Stimulus
-from app.design.people import Payment, Protocol
+from app.design.arm import button_order
+from app.design.course import Course, Progress
+from app.design.people import Payment
+from app.design.phases.to_criterion import ToCriterion
+from app.design.protocol import Protocol
+from app.design.shuffling import shuffled
 from app.design.texts import major_units
 from ml.errors import RefusedError
+from tests.design.arms import arm_of, stimuli
 from tests.support import quick_definition
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
-
-
-def stimuli(categories, training, test):
-    return [
-        Stimulus(phase, str(category), "base", str(category), f"{phase}-{category}-{index}")
-        for phase, number in (("training", training), ("test", test))
-        for category in range(categories)
-        for index in range(number)
-    ]
 
 
 def test_the_order_for_a_seed_is_fixed_for_good():
@@ -30,9 +25,9 @@ def test_the_order_for_a_seed_is_fixed_for_good():
 
 @pytest.mark.parametrize(("criterion", "trials", "needed"), [(0.85, 40, 34), (0.55, 100, 55), (0.85, 8, 7), (0, 8, 0)])
 def test_the_criterion_has_no_float_error(criterion, trials, needed):
-    protocol = Protocol(training={"criterion": criterion, "block_trials": trials})
-    assert correct_needed(protocol) == needed
-    assert meets_criterion(protocol, needed) and not meets_criterion(protocol, needed - 1)
+    phase = ToCriterion(Protocol(training={"criterion": criterion, "block_trials": trials}), categories=2)
+    assert phase.needed == needed
+    assert phase.is_passed(needed) and not phase.is_passed(needed - 1)
 
 
 @quick
@@ -40,24 +35,31 @@ def test_the_criterion_has_no_float_error(criterion, trials, needed):
 def test_blocks_are_balanced_and_images_repeat_only_when_they_must(categories, each, blocks, pool, test_block, seed):
     training = {"block_trials": categories * each, "max_blocks": blocks}
     stored = stimuli(categories, pool, 3)
-    course = plan_course(Protocol(training=training, test={"block_trials": test_block}), stored, seed)
-    assert [set(Counter(s.category for s in block).values()) for block in course.training] == [{each}] * blocks
-    uses = Counter(stimulus for block in course.training for stimulus in block)
+    course = Course(arm_of(Protocol(training=training, test={"block_trials": test_block}), stored), seed)
+    learned, tested = ([[item.stimulus for item in block] for block in phase] for phase in course.blocks)
+    assert [set(Counter(s.category for s in block).values()) for block in learned] == [{each}] * blocks
+    uses = Counter(stimulus for block in learned for stimulus in block)
     counts = [uses[stimulus] for stimulus in stored if stimulus.phase == "training"]
     assert max(counts) - min(counts) <= 1
-    assert sorted(s for block in course.test for s in block) == sorted(s for s in stored if s.phase == "test")
+    assert sorted(s for block in tested for s in block) == sorted(s for s in stored if s.phase == "test")
 
 
 @quick
 @given(st.lists(st.booleans(), min_size=30, max_size=30))
 def test_progress_agrees_with_an_obvious_loop(answers):
     protocol = Protocol(training={"block_trials": 4, "max_blocks": 3, "criterion": 0.75}, test={"block_trials": 4})
-    course, progress = plan_course(protocol, stimuli(2, 6, 5), 1), Progress()
+    course, progress = Course(arm_of(protocol, stimuli(2, 6, 5)), 1), Progress()
     while not progress.outcome:
         progress = course.advance(progress, answers[progress.answered])
     passed = next((block + 1 for block in range(3) if sum(answers[4 * block : 4 * block + 4]) >= 3), None)
     expected = (4 * passed + 10, passed, "finished") if passed else (12, None, "criterion")
     assert (progress.answered, progress.passed_after, progress.outcome) == expected
+
+
+def test_none_of_these_is_the_last_choice_in_every_cell_and_only_in_the_test():
+    training, test = arm_of(Protocol(test={"reject": ["base"]}), stimuli(3, 1, 1), cell=1)
+    assert {item.choices for item in training.items} == {("1", "2", "0")}
+    assert {item.choices for item in test.items} == {("1", "2", "0", "none of these")}
 
 
 def test_each_category_is_at_each_place_once():

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from app.collection.courses import Courses
 from app.collection.intake import take_deliveries
 from app.collection.messages import Delivery
 from app.errors import ConflictError, NotLoggedInError
@@ -47,7 +48,7 @@ def test_a_group_of_deliveries_is_taken_as_if_one_by_one(client, database, study
         sent(second, 1),
     ]
     with database.write() as connection:
-        results = take_deliveries(connection, group)
+        results = take_deliveries(Courses(), connection, group)
     assert [results[0], results[2], results[5]] == [1, 2, 1]
     assert "out of order" in str(results[1])
     assert (type(results[3]), type(results[4])) == (NotLoggedInError, ConflictError)

@@ -38,6 +38,10 @@ CORRECTIONS = {
 }
 
 
+# A participant's place in the study is now stored in other columns, which a test of its own checks.
+REPLACED = {("participants", "problems_ended"), ("participants", "problem_answered")}
+
+
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
@@ -88,7 +92,7 @@ def changes(old, new):
         for key, row in rows.items()
         if table != "alembic_version"
         for column, value in row.items()
-        if new[table][key][column] != value
+        if (table, column) not in REPLACED and new[table][key][column] != value
     ]
 
 
@@ -104,6 +108,33 @@ def test_an_upgrade_keeps_every_row_and_value(settings, old_url):
     old = stored_rows(old_url)
     open_database(settings).close()
     assert_whole(old, old_url)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("polygons", {"answered": 0}, (0, 1, 0)),
+        ("polygons", {"answered": 8}, (0, 2, 0)),
+        ("polygons", {"answered": 11}, (0, 2, 3)),
+        ("polygons", {"answered": 16, "passed_after": 2}, (1, 1, 0)),
+        ("polygons", {"answered": 23, "passed_after": 2}, (1, 2, 2)),
+        ("polygons", {"answered": 5, "passed_after": 0}, (1, 2, 0)),
+        ("svrt", {"answered": 9, "problems_ended": 2, "problem_answered": 1}, (0, 3, 1)),
+    ],
+)
+def test_an_upgrade_finds_each_participants_phase_and_block(settings, old_url, name, before, after):
+    with sa.create_engine(old_url, poolclass=sa.NullPool).begin() as connection:
+        people, studies = (
+            sa.Table(each, sa.MetaData(), autoload_with=connection) for each in ("participants", "studies")
+        )
+        study = connection.execute(studies.select().where(studies.c.name == name).order_by(studies.c.id)).first()
+        definition = json.loads(study.definition)
+        definition["protocol"]["training"]["block_trials"], definition["protocol"]["test"]["block_trials"] = 8, 5
+        connection.execute(studies.update().where(studies.c.id == study.id).values(definition=json.dumps(definition)))
+        connection.execute(people.update().where(people.c.study_id == study.id).values({"passed_after": None} | before))
+    open_database(settings).close()
+    upgraded = [row for row in stored_rows(old_url)["participants"].values() if row["study_id"] == study.id]
+    assert {(row["phase_index"], row["block"], row["answered_in_block"]) for row in upgraded} == {after}
 
 
 def test_a_backup_is_restored_with_every_row_and_value(settings, released, cli):

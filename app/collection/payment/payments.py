@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from app.collection.payment.submissions import has_export, recruited, versions_of
-from app.design.course import exact
 from app.design.people import Payment
+from app.design.section import exact
 from app.store.tables.participants import participants, recruits
 from app.store.tables.payments import bonus_batches, bonuses
 from app.store.tables.trials import observers, trials

@@ -13,7 +13,7 @@ from app.analysis.estimate import Estimate
 from app.analysis.intervals import Interval
 from app.analysis.streaks import StreakCriterion, attempts, streak_estimates
 from app.analysis.trials import HUMANS, Group, counted, in_order
-from app.design.people import Streak
+from app.design.protocol import Streak
 from app.papers.svrt.attempts import Attempt
 from app.papers.svrt.experiments import Scale
 from app.processes.helpers import isolated

@@ -76,7 +76,7 @@ def paper_plan(network: str, scale: Scale) -> NetworkPlan:
         stop_at_convergence=False,
         # They only draw the learning curve, so one batch is enough.
         validation_images_per_category=batch_size // 2,
-        extended_images_per_cell=TEST_IMAGES_PER_CATEGORY[scale] - builtin(BATTERY).protocol.shared_per_cell,
+        extended_images_per_cell=TEST_IMAGES_PER_CATEGORY[scale] - builtin(BATTERY).procedure.shared_per_cell,
     )
 
 

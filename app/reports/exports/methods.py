@@ -9,11 +9,10 @@ import sqlalchemy as sa
 
 from app.analysis.kappa import MIN_SHARED_IMAGES
 from app.analysis.trials import OUTCOME_EXCLUSIONS, PARTLY_STORED
-from app.design.course import correct_needed
 from app.design.definition import OWN_IMAGES
+from app.design.items import NONE_OF_THESE
 from app.design.network_plan import FORCED_CHOICE
-from app.design.people import NONE_OF_THESE
-from app.phrases import counted
+from app.phrases import counted, listed
 from app.store.tables.participants import departures
 from app.store.tables.trials import observers, trials
 from app.studies.stimuli import stored_stimuli
@@ -52,16 +51,11 @@ def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dic
     paragraphs = {
         "Participants": [*_participants(study, everyone), *_withdrawals(connection, study)],
         "Stimuli": _stimuli(connection, study) if study.has_stimuli else (),
-        "Procedure": (_streak_procedure(study) or _procedure(connection, study)) if collected else (),
+        "Procedure": _procedure(connection, study) if collected else (),
         "Networks": _networks(study, list(recipes.values()), everyone),
         "Analysis": _analysis(study),
     }
     return {heading: text for heading, sentences in paragraphs.items() if (text := " ".join(sentences))}
-
-
-def _listed(items: Iterable[object]) -> str:
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _span(numbers: Iterable[int]) -> str:
@@ -80,9 +74,9 @@ def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str
             _EXCLUSIONS.get(each.exclusion, "at the experimenter's decision") for each in people if each.exclusion
         )
         if reasons:
-            why = _listed(f"{count:,} {reason}" for reason, count in reasons.most_common())
+            why = listed(f"{count:,} {reason}" for reason, count in reasons.most_common())
             yield f"After {counted(reasons.total(), 'exclusion')} ({why}), {len(people) - reasons.total():,} remained."
-            if any(each.exclusion in OUTCOME_EXCLUSIONS for each in people) and not study.definition.protocol.streak:
+            if any(each.exclusion in OUTCOME_EXCLUSIONS for each in people) and study.procedure.has_test:
                 yield "Those excluded only for not finishing or for missing the criterion count in the learning curves."
         else:
             yield "None was excluded."
@@ -121,9 +115,9 @@ def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
         size = f", {section.size_px} px" if section.size_px else ""
         yield f"Images were generated from the {section.set} set (variant {study.variant}{size}, seed {section.seed})."
     learned = f"learned in the condition {trained}" if trained else "learned afresh in each condition"
-    yield f"The categories were {_listed(study.categories)}, {learned}."
+    yield f"The categories were {listed(study.categories)}, {learned}."
     cells = (test[category, condition] for category in study.categories for condition in study.conditions)
-    tested = "trained networks" if study.definition.protocol.streak else "all observers tested in eyetoeye"
+    tested = "all observers tested in eyetoeye" if study.procedure.has_test else "trained networks"
     yield (
         f"For {tested} there was one test set of {counted(test.total(), 'image')}, identical pixel for "
         f"pixel: {_span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
@@ -131,41 +125,26 @@ def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
     )
 
 
-def _streak_procedure(study: Study) -> list[str]:
-    protocol = study.definition.protocol
-    if not (streak := protocol.streak):
-        return []
-    return [
-        f"Each participant took {counted(len(study.conditions), 'problem')} in an order of their own.",
-        "Each trial showed one image of a randomly chosen category until the response, and then the right answer. "
-        "The problem's earlier images stayed on screen, sorted by category.",
-        f"A problem ended as solved after {streak.correct} right answers in a row, or as failed after "
-        f"{streak.max_images} images.",
-    ]
-
-
 def _procedure(connection: sa.Connection, study: Study) -> Iterator[str]:
-    protocol, payment = study.definition.protocol, study.definition.payment
-    training = protocol.training
-    yield (
-        f"Each trial showed a fixation cross for {protocol.fixation_ms:,} ms, then an image for "
-        f"{protocol.exposure_ms:,} ms at {protocol.image_height:.0%} of the screen's height on {protocol.background}, "
-        f"then {len(study.categories)} response buttons"
-        f"{', whose order was counterbalanced' if protocol.counterbalance else ''}."
-    )
-    yield (
-        f"Training had feedback ({protocol.correct_feedback_ms:,} ms after a right answer, "
-        f"{protocol.incorrect_feedback_ms:,} ms after a wrong one), in blocks of {training.block_trials} trials, until "
-        f"{correct_needed(protocol)} were right in one block or {counted(training.max_blocks, 'block')} had passed."
-    )
-    yield (
-        "Those who met this criterion were tested without feedback, in random order, in blocks of "
-        f"{protocol.test.block_trials}."
-    )
-    if protocol.test.reject:
-        yield f'In the test, "{NONE_OF_THESE}" could also be chosen, and was right in {_listed(protocol.test.reject)}.'
+    protocol, payment, phases = study.definition.protocol, study.definition.payment, study.procedure.phases
+    is_timed = study.procedure.exposure_ms is not None
+    if is_timed:
+        yield (
+            f"Each trial showed {study.procedure.task.describe(phases[0].pace)} at {protocol.image_height:.0%} of the "
+            f"screen's height on {protocol.background}, then {len(study.categories)} response buttons"
+            f"{', whose order was counterbalanced' if protocol.counterbalance else ''}."
+        )
+    for phase in phases:
+        yield from phase.methods()
+    if is_timed:
+        yield from _measured_exposures(connection, study)
+    if payment.max_bonus_pence:
+        yield f"Test accuracy could earn a bonus of up to {payment.max_bonus_pence / 100:.2f} {payment.currency}."
+
+
+def _measured_exposures(connection: sa.Connection, study: Study) -> Iterator[str]:
     tolerance_ms = study.definition.exclusions.exposure_tolerance_ms
-    close = sa.func.abs(trials.c.exposure_ms - protocol.exposure_ms) <= tolerance_ms
+    close = sa.func.abs(trials.c.exposure_ms - study.procedure.exposure_ms) <= tolerance_ms
     query = sa.select(
         sa.func.count(trials.c.exposure_ms), sa.func.avg(trials.c.exposure_ms), sa.func.count().filter(close)
     )
@@ -178,8 +157,6 @@ def _procedure(connection: sa.Connection, study: Study) -> Iterator[str]:
             f"By the browsers' frame timestamps, the analysed participants' exposures averaged {mean_ms:.1f} ms, and "
             f"{within / measured:.1%} were within {tolerance_ms} ms of the target."
         )
-    if payment.max_bonus_pence:
-        yield f"Test accuracy could earn a bonus of up to {payment.max_bonus_pence / 100:.2f} {payment.currency}."
 
 
 def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
@@ -190,10 +167,10 @@ def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[A
         label = runs[0]["label"]
         subject = "started" if label == plan["network"] else f"was {plan['network']}, started"
         used = dict.fromkeys(run["seed"] for run in runs)
-        seeds = f"seed{'s' * (len(used) > 1)} {_listed(used)}"
+        seeds = f"seed{'s' * (len(used) > 1)} {listed(used)}"
         yield f'The network "{label}" {subject} from {start}.'
         if plan.get("condition"):
-            yield f"A separate one learned each of {_listed(dict.fromkeys(run['plan']['condition'] for run in runs))}."
+            yield f"A separate one learned each of {listed(dict.fromkeys(run['plan']['condition'] for run in runs))}."
         if plan.get("invert"):
             yield "Its images were inverted, white for black."
         if plan["task"] == "train":
@@ -213,17 +190,17 @@ def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[A
         software = {
             f"PyTorch {each['versions']['torch']} in {each['precision']} on {each['device_name']}" for each in records
         }
-        yield f"It ran with {_listed(sorted(software))}."
+        yield f"It ran with {listed(sorted(software))}."
     if groups and not study.definition.protocol.test.reject:
         yield "Networks chose among the same categories as people."
     if imported := sorted({each.group for each in everyone if each.kind == "network" and each.source != "trained"}):
-        yield f"The answers of {_listed(imported)} were imported; how they were obtained is not recorded here."
+        yield f"The answers of {listed(imported)} were imported; how they were obtained is not recorded here."
 
 
 def _rejection(label: str, records: list[dict[str, Any]]) -> str:
     """Say how a network answered "none of these", in a study whose test has that response."""
     if thresholds := [f"{value:.3f}" for each in records if (value := each.get("rejection_threshold"))]:
-        rule = f"its confidence was below {_listed(thresholds)}"
+        rule = f"its confidence was below {listed(thresholds)}"
     elif any(each.get("rejects") for each in records):
         rule = (
             "its best category's score was lower than for 95% of its own training images, each scored by a read-out "
@@ -254,7 +231,7 @@ def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -
         )
     checked = "held-out images" if record["validation_held_out"] else "of its training images"
     stops = Counter(_STOPS.get(each["stop_reason"], each["stop_reason"]) for each in records)
-    why = _listed(f"{how} ({counted(count, 'run')})" if len(stops) > 1 else how for how, count in stops.items())
+    why = listed(f"{how} ({counted(count, 'run')})" if len(stops) > 1 else how for how, count in stops.items())
     yield (
         f"It was checked on {record['validation_images']:,} {checked}, never on test images, and stopped {why}, "
         f"at step {_span(each['steps'] for each in records)}."
@@ -268,7 +245,7 @@ def _analysis(study: Study) -> Iterator[str]:
         "participants, seeds or learners, and no narrower than their pooled trials allow, or over images where there "
         "is one observer."
     )
-    if study.definition.protocol.streak:
+    if not study.procedure.has_test:
         yield "The share who solved each problem has Wilson's 95% interval."
     if analysis.baseline:
         yield (
@@ -276,7 +253,7 @@ def _analysis(study: Study) -> Iterator[str]:
             "uncorrected."
         )
     for contrast in analysis.contrasts:
-        first, second = _listed(contrast.conditions), _listed(contrast.against)
+        first, second = listed(contrast.conditions), listed(contrast.against)
         yield f'The contrast "{contrast.name}" is mean accuracy in {first} minus that in {second}.'
     yield (
         "Where stimuli are identified, error consistency is Cohen's kappa on which images two observers got right, "

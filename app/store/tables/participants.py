@@ -15,13 +15,14 @@ participants = sa.Table(
     # Gives the order of the trials, and so the test's answers. It never leaves the server.
     sa.Column("seed", sa.Text, nullable=False),
     sa.Column("cell", sa.Integer, nullable=False),
-    # A protocol.Progress.
+    # A course.Progress.
     sa.Column("answered", sa.Integer, nullable=False),
     sa.Column("correct", sa.Integer, nullable=False),
     sa.Column("passed_after", sa.Integer),
     sa.Column("outcome", sa.Text),
-    sa.Column("problems_ended", sa.Integer, nullable=False, default=0),
-    sa.Column("problem_answered", sa.Integer, nullable=False, default=0),
+    sa.Column("phase_index", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("block", sa.Integer, nullable=False),
+    sa.Column("answered_in_block", sa.Integer, nullable=False),
     sa.Column("consent_version", sa.Text, nullable=False),
     sa.Column("consented_at", Moment, nullable=False),
     sa.Column("seen_at", Moment, nullable=False),

@@ -16,7 +16,7 @@ from app.design.texts import text_html, text_version, words_html
 from app.errors import NotFoundError, NotLoggedInError
 from app.store.connection import Database
 from app.store.tables.participants import departures
-from app.studies.study import Study, find_study, study_by_id
+from app.studies.study import Study, find_study
 from app.web.dependencies import Config, Db, MaybeLogin
 from app.web.pages import public_url, render
 from app.web.participant.credits import retrying_credits
@@ -32,16 +32,13 @@ router = APIRouter(lifespan=retrying_credits)
 
 
 @router.get("/p/next")
-def next_step(secret: Secret, database: Db) -> dict[str, Any]:
+def next_step(secret: Secret, database: Db, request: Request) -> steps.Step:
     with database.read() as connection:
         participant = require_participant(connection, secret)
-        step = steps.next_step(connection, participant)
+        step = steps.next_step(connection, request.app.state.courses, participant)
         reading = readings.reading_in(step)
         if reading and readings.is_recorded(connection, participant.id, reading):
             reading = None
-        if step["kind"] == "ending":
-            recruitment = study_by_id(connection, participant.study_id).definition.recruitment
-            step["grants_credit"] = sona.is_credit_link(recruitment, step["url"])
     if reading:
         with database.write() as connection:
             readings.record(connection, require_participant(connection, secret, lock=True).id, reading)

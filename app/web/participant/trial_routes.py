@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
 from app.collection import steps
+from app.collection.courses import Courses
 from app.collection.intake import ImagesSent
 from app.collection.messages import MAX_POSITION, Delivery
 from app.collection.records import require_participant
@@ -37,17 +38,17 @@ async def deliver(request: Request) -> Response:
 async def images(
     position: Annotated[int, Path(ge=1, le=MAX_POSITION)], secret: Secret, database: Db, request: Request
 ) -> Response:
-    response, unnoted = await run_in_threadpool(_images, database, secret, position)
+    response, unnoted = await run_in_threadpool(_images, database, request.app.state.courses, secret, position)
     # Committed before they go out, so that no crash can make an answer to one of them look impossible.
     if unnoted:
         await request.app.state.intake.submit((secret, unnoted))
     return response
 
 
-def _images(database: Database, secret: str, position: int) -> tuple[Response, ImagesSent | None]:
+def _images(database: Database, courses: Courses, secret: str, position: int) -> tuple[Response, ImagesSent | None]:
     with database.read() as connection:
         participant = require_participant(connection, secret)
-        pngs = steps.images_from(connection, participant, position)
+        pngs = steps.images_from(connection, courses, participant, position)
     response = JSONResponse({"images": [b64encode(png).decode() for png in pngs]})
     last = position + len(pngs) - 1
     return response, ImagesSent(position, last) if last > participant.images_sent_to else None

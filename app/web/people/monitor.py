@@ -10,7 +10,7 @@ from app.collection import enrolment, listings, monitor, places, readings, rehea
 from app.collection.payment.payments import bonus_of, bonuses_owed
 from app.collection.records import recruiter_id_of
 from app.collection.recruiters import entry_path, id_hash, person_query
-from app.design.course import button_order
+from app.design.arm import button_order
 from app.design.texts import major_units
 from app.errors import ConflictError, NotFoundError
 from app.reports.templating import templates

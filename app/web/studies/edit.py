@@ -160,7 +160,7 @@ def _preview(database: Database, definition: Definition) -> dict[str, Any]:
     if section.set == NO_IMAGES:
         return {"grid": None, "available": None}
     image_set = own_images(database, section)
-    per_cell = definition.protocol.shared_per_cell
+    per_cell = definition.procedure.shared_per_cell
     source = image_set.open(section, per_cell) if image_set else open_generated(section)
     return {
         "grid": preview_grid(definition, source),

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 from app.design.definition import OWN_IMAGES, Definition, Stimuli, from_fields
 from app.design.options import options_model
+from app.design.tasks.catalogue import TASKS
 from ml.registry import Option
 from ml.stimuli.catalogue import STIMULUS_SETS
 
@@ -45,9 +46,9 @@ class Group:
 
 
 def form_groups(definition: Definition) -> list[Group]:
-    """Give the groups of controls, with the options that this study's stimulus set offers."""
-    chosen_set = STIMULUS_SETS.get(definition.stimuli.set)
-    offered = {"stimuli": chosen_set.options if chosen_set else ()}
+    """Give the groups of controls, with the options that this study's stimulus set and task offer."""
+    chosen = {"stimuli": STIMULUS_SETS.get(definition.stimuli.set), "protocol": TASKS.get(definition.protocol.task)}
+    offered = {section: entry.options for section, entry in chosen.items() if entry}
     return [
         replace(group, controls=[*group.controls, *_option_controls(group.path, offered.get(group.path, ()))])
         for group in _common_groups()
@@ -84,6 +85,8 @@ def _common_groups() -> list[Group]:
 def _control(path: str, about: dict[str, Any]) -> Control | None:
     value = about.get("anyOf", [about])[0]
     kinds = {"integer": "number", "number": "number", "boolean": "flag", "string": "text"}
+    if path == "protocol.task":
+        return Control(path, about["description"], "choice", tuple(TASKS)) if len(TASKS) > 1 else None
     if path == LABELS:
         kind = "labels"
     elif path in ("stimuli.categories", "stimuli.conditions"):
@@ -114,13 +117,22 @@ def unused_paths(section: Stimuli) -> set[str]:
     return {f"stimuli.{name}" for name in Stimuli.model_fields.keys() - used}
 
 
+def _place_of(control: Control, fields: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """Give the section that holds a control's value, and its key there."""
+    *parents, key = control.path.split(".")
+    for parent in parents:
+        fields = fields[parent]
+    return fields, key
+
+
 def typed_from(definition: Definition) -> Typed:
     fields = definition.model_dump(mode="json")
     typed = {f"{LABELS}.{category}": [label] for category, label in definition.protocol.labels.items()}
     for control in _controls(definition):
-        value: Any = reduce(lambda section, key: section.get(key), control.path.split("."), fields)
+        section, key = _place_of(control, fields)
+        value = section.get(key)
         if control.kind == "names":
-            typed[control.path] = value
+            typed[control.path] = section[key]
         elif control.kind != "labels":
             typed[control.path] = ["" if value is None else str(value)]
     return typed
@@ -132,8 +144,7 @@ def with_typed(base: Definition, typed: Typed) -> Definition:
     for control in _controls(base):
         if control.path not in typed or control.kind == "labels":
             continue
-        *parents, key = control.path.split(".")
-        section: Any = reduce(lambda section, key: section[key], parents, fields)
+        section, key = _place_of(control, fields)
         # Browsers send line ends as CRLF. A ticked checkbox follows a hidden control that stands for no tick.
         texts = [text.replace("\r\n", "\n").strip() for text in typed[control.path]]
         if control.kind == "names":
@@ -152,7 +163,8 @@ def with_typed(base: Definition, typed: Typed) -> Definition:
 
 def problems_by_path(definition: Definition, message: str) -> dict[str, str]:
     """A refusal's lines, by the control or group that each names."""
-    paths = sorted((each.path for each in (*form_groups(definition), *_controls(definition))), key=len, reverse=True)
+    paths = [each.path for each in form_groups(definition)] + [each.path for each in _controls(definition)]
+    paths.sort(key=len, reverse=True)
     found: dict[str, str] = {}
     for line in message.splitlines():
         if path := next((path for path in paths if path and line.startswith((f"{path}:", f"{path}.", f"{path}["))), ""):
