@@ -25,6 +25,7 @@ class Check:
 
 
 def stop_reason(checks: Sequence[Check], total_steps: int, stop_at_convergence: bool) -> StopReason | None:
+    """Say why training should end after these checks, or return None if it should go on."""
     if not checks:
         return None
     latest = checks[-1]
@@ -32,6 +33,7 @@ def stop_reason(checks: Sequence[Check], total_steps: int, stop_at_convergence: 
         if latest.validation_accuracy >= CONVERGED_ACCURACY and latest.validation_loss < CONVERGED_LOSS:
             return "converged"
         best = min(range(len(checks)), key=lambda index: checks[index].validation_loss)
-        if len(checks) - 1 - best >= PATIENCE_CHECKS:
+        checks_since_best = len(checks) - 1 - best
+        if checks_since_best >= PATIENCE_CHECKS:
             return "no improvement"
     return "epochs" if latest.step >= total_steps else None

@@ -14,7 +14,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -25,7 +25,6 @@ from ml.convergence import CHECK_EVERY_STEPS, Check, StopReason, stop_reason
 from ml.errors import RefusedError
 from ml.models.batch_norm import BATCH_NORM_IMAGES, adapting_layers, estimating_statistics
 from ml.models.batches import Curriculum, Example, ahead
-from ml.models.caffe import CaffeNet
 from ml.models.devices import Device
 from ml.models.memory import explaining_memory_errors
 from ml.models.networks import Network
@@ -63,10 +62,9 @@ class Training:
         self._learned = dict(
             network.named_parameters() if self.recipe.mode == "fine-tune" else network.head.named_parameters("head")
         )
-        self._caffe = network.model if isinstance(network.model, CaffeNet) else None
-        learned, rate = self._learned.values(), self.recipe.effective_learning_rate
+        rate = self.recipe.effective_learning_rate
         self._optimiser = torch.optim.Adam(
-            self._caffe.parameter_groups(learned, rate) if self._caffe else learned,
+            network.backbone.parameter_groups(list(self._learned.values()), rate),
             rate,
             weight_decay=self.recipe.weight_decay,
             fused=device.kind != "mps",
@@ -97,7 +95,7 @@ class Training:
 
     @property
     def stop_reason(self) -> StopReason | None:
-        """None until training is over."""
+        """Say why training ended, or return None if it has not."""
         return stop_reason(self.checks, self.total_steps, self.recipe.stop_at_convergence)
 
     @explaining_memory_errors()
@@ -140,8 +138,9 @@ class Training:
         # Seeding each step leaves no generator state to save.
         torch.manual_seed(int(np.random.SeedSequence([self.curriculum.seed, self.step]).generate_state(1)[0]))
         self.network.train()
-        loss, accuracy = self._score(examples, drawn)
-        auxiliary = self._caffe.auxiliary_loss(self._labels(examples)) if self._caffe else 0.0
+        labels = self._labels(examples)
+        loss, accuracy = _score(self._logits(examples, drawn), labels)
+        auxiliary = self.network.backbone.auxiliary_loss(labels)
         self._scaler.scale(loss + auxiliary).backward()  # type: ignore[no-untyped-call]
         self._scaler.step(self._optimiser)
         self._scaler.update()
@@ -149,18 +148,15 @@ class Training:
         self._scores.append(torch.stack([loss.detach(), accuracy]))
         self.step += 1
 
-    def _score(self, examples: list[Example], drawn: Drawn) -> tuple[Tensor, Tensor]:
+    def _logits(self, examples: list[Example], drawn: Drawn) -> Tensor:
         network = self.network
         if self.recipe.mode == "fine-tune":
-            logits = network(network.prepare([drawn[each] for each in examples]))
-        else:
-            if new := [each for each in drawn if each not in self._features]:
-                with network.evaluating():
-                    features = network.embed(network.prepare([drawn[each] for each in new]))
-                self._features.update(zip(new, features, strict=True))
-            logits = network.read_out(torch.stack([self._features[each] for each in examples]))
-        labels = self._labels(examples)
-        return functional.cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()
+            return cast(Tensor, network(network.prepare([drawn[each] for each in examples])))
+        if new := [each for each in drawn if each not in self._features]:
+            with network.evaluating():
+                features = network.embed(network.prepare([drawn[each] for each in new]))
+            self._features.update(zip(new, features, strict=True))
+        return network.read_out(torch.stack([self._features[each] for each in examples]))
 
     def _labels(self, examples: list[Example]) -> Tensor:
         return self.network.device.send(torch.tensor([each.label for each in examples]))
@@ -182,7 +178,7 @@ class Training:
                 if start and should_stop():
                     return False
                 examples = validation[start : start + size]
-                batch_loss, accuracy = self._score(examples, self._draw(examples))
+                batch_loss, accuracy = _score(self._logits(examples, self._draw(examples)), self._labels(examples))
                 loss += float(batch_loss) * len(examples)
                 # A whole count, so that exactly 99% is not rounded to just under it.
                 correct += round(float(accuracy) * len(examples))
@@ -221,7 +217,7 @@ class Training:
         return Progress(self.step, self.total_steps, latest[0], latest[1], tuple(self.checks))
 
     def record(self) -> dict[str, Any]:
-        """What ran and how far it got, as JSON."""
+        """Describe what ran and how far it got, as JSON."""
         curriculum = self.curriculum
         sample = [curriculum.draw(each) for each in curriculum.validation[: self.recipe.batch_size]]
         return self.network.record() | {
@@ -239,7 +235,7 @@ class Training:
 
     @explaining_memory_errors()
     def save_checkpoint(self, path: Path) -> None:
-        """Everything that `restore` needs but the stimuli. It is written whole or not at all."""
+        """Write everything that `restore` needs but the stimuli. The file is written whole or not at all."""
         tensors = dict(self.network.state_dict())
         for name, weight in self._learned.items():
             tensors |= {f"adam.{name}.{part}": value for part, value in self._optimiser.state.get(weight, {}).items()}
@@ -282,3 +278,8 @@ class Training:
                     "exp_avg_sq": torch.empty_like(weight).copy_(tensors[f"adam.{name}.exp_avg_sq"]),
                 }
         return training
+
+
+def _score(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Return a batch's loss and accuracy."""
+    return functional.cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()

@@ -1,9 +1,8 @@
-"""A torchvision, timm or user's model without its last layer, with the preprocessing that it expects."""
+"""Building a backbone from torchvision's, timm's, Caffe's or a user's model, with its weights and preprocessing."""
 
 import difflib
 import importlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import timm
@@ -13,6 +12,8 @@ from torch import nn
 
 from ml.errors import RefusedError
 from ml.models import caffe
+from ml.models.interface import Backbone, Preprocessing
+from ml.models.shortcut import ShortcutBackbone
 from ml.models.tensor_files import read_tensors
 from ml.models.weights import fetch_timm, fetch_torchvision, load_strictly, published_weights
 from ml.recipe import Recipe
@@ -20,27 +21,8 @@ from ml.recipe import Recipe
 IMAGENET_MEAN, IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-@dataclass(frozen=True)
-class Preprocessing:
-    """The whole image is resized, never cropped, so that the network sees all that people see."""
-
-    size_px: int
-    mean: Sequence[float] = IMAGENET_MEAN
-    sd: Sequence[float] = IMAGENET_SD
-    interpolation: str = "bilinear"
-
-
-@dataclass(frozen=True)
-class Backbone:
-    model: nn.Module
-    preprocessing: Preprocessing
-    feature_count: int
-    library: str
-    weights_source: str
-
-
 def build_backbone(recipe: Recipe, size_px: int, *, load_weights: bool = True) -> Backbone:
-    """For images of `size_px`. Pass `load_weights=False` where a checkpoint is about to overwrite them."""
+    """Build the recipe's backbone for images of `size_px`. Skip the weights if a checkpoint will overwrite them."""
     library, name = _identify(recipe)
     if library == "caffe" and recipe.weights == "pretrained":
         raise RefusedError(f"{name} has no pretrained weights. Set weights to 'scratch'.")
@@ -79,11 +61,17 @@ def build_backbone(recipe: Recipe, size_px: int, *, load_weights: bool = True) -
     as_they_are = recipe.weights == "scratch" or not recipe.resize
     sizes_px = [size_px, preprocessing.size_px] if as_they_are else [preprocessing.size_px]
     fitting_px, feature_count = _first_size_that_fits(model, sizes_px, name)
-    return Backbone(model, replace(preprocessing, size_px=fitting_px), feature_count, library, source)
+    return _backbone_class(model)(model, replace(preprocessing, size_px=fitting_px), feature_count, library, source)
+
+
+def _backbone_class(model: nn.Module) -> type[Backbone]:
+    if isinstance(model, caffe.CaffeNet):
+        return caffe.CaffeBackbone
+    return ShortcutBackbone if type(model) in ShortcutBackbone.MODELS else Backbone
 
 
 def _identify(recipe: Recipe) -> tuple[str, str]:
-    """The library and its name for the model. Only names in the libraries' own tables get through."""
+    """Return the library and its name for the model. Only names in the libraries' own tables get through."""
     if recipe.factory:
         return "factory", recipe.factory
     wanted = recipe.network.lower()
@@ -155,7 +143,7 @@ def _remove_last_layer(model: nn.Module) -> None:
 
 
 def _first_size_that_fits(model: nn.Module, sizes_px: list[int], name: str) -> tuple[int, int]:
-    """That size, and the number of features that the model gives at it."""
+    """Return the first size that the model accepts, and the number of features that it gives at that size."""
     model.eval()
     for size_px in sizes_px:
         try:

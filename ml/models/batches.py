@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Curriculum:
         if 0 in self.counts:
             raise RefusedError(f"Category {categories[self.counts.index(0)]!r} has no training images.")
         self.epoch_images = recipe.images_per_category * len(categories)
-        self.total_steps = recipe.steps or -(-self.epoch_images * recipe.max_epochs // recipe.batch_size)
+        self.total_steps = recipe.steps or ceil(self.epoch_images * recipe.max_epochs / recipe.batch_size)
 
         # Unless every category has held-out images, convergence is judged on training images. Never on test images.
         self.held_out = 0 not in self._available("validation", 1)
@@ -53,7 +54,7 @@ class Curriculum:
         return [wanted if count is None else min(count, wanted) for count in counts]
 
     def examples(self, step: int) -> list[Example]:
-        """A batch is always full: one that reaches the end of an epoch runs on into the next."""
+        """Return a step's batch. It is always full: one that reaches the end of an epoch runs on into the next."""
         chosen = []
         for position in range(step * self.recipe.batch_size, (step + 1) * self.recipe.batch_size):
             epoch, place = divmod(position, self.epoch_images)
@@ -69,14 +70,15 @@ class Curriculum:
 
 
 def stack_images(images: Sequence[Pixels]) -> Pixels:
-    """Batch x height x width x channels, with one channel unless some image is in colour."""
+    """Stack images as batch x height x width x channels, with one channel unless some image is in colour."""
     planes = [image if image.ndim == 3 else image[:, :, None] for image in images]
     channels = max(plane.shape[2] for plane in planes)
     return np.stack([np.broadcast_to(plane, (*plane.shape[:2], channels)) for plane in planes])
 
 
 def ahead[Made](make: Callable[[int], Made], steps: Iterable[int]) -> Generator[Made, None, None]:
-    """`map(make, steps)`, kept a few steps ahead by a thread. Close it to end the thread."""
+    """Yield `make(step)` for each step, kept a few steps ahead by a thread. Close it to end the thread."""
+    # A DataLoader draws ahead only in another process, which took twice the processor time, and 2 s more if spawned.
     pool = ThreadPoolExecutor(1, "stimuli")
     queue: deque[Future[Made]] = deque()
     try:

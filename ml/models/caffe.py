@@ -1,15 +1,18 @@
 """LeNet and GoogLeNet as Caffe defines them, without their last layers. torchvision's GoogLeNet is another network."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from math import ceil
 from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ml.models.interface import Backbone
 from ml.models.sparse_convolution import convolve_ink
 
 AUXILIARY_WEIGHT = 0.3
+AUXILIARY_UNITS = 1024
 # Channels of the 1 x 1 branch; the reduction and the 3 x 3; the reduction and the 5 x 5; the pool's projection.
 INCEPTIONS = {
     "3a": (64, 96, 128, 16, 32, 32),
@@ -25,7 +28,7 @@ INCEPTIONS = {
 
 
 def initialise(layer: nn.Module, bias: float) -> None:
-    """Caffe's "xavier", which unlike PyTorch's goes by the fan-in alone."""
+    """Draw weights by Caffe's "xavier", which unlike PyTorch's goes by the fan-in alone."""
     for each in layer.modules():
         if isinstance(each, nn.Conv2d | nn.Linear) and each.bias is not None:
             limit = (3 / each.weight[0].numel()) ** 0.5
@@ -38,34 +41,46 @@ class CaffeNet(nn.Module):
     mean: ClassVar[tuple[float, ...]]
     sd: ClassVar[tuple[float, ...]]
     decays_biases: ClassVar[bool]
+    # Side branches that also classify each training batch, and their answers to the latest one.
+    auxiliaries: nn.ModuleDict
+    auxiliary_logits: Sequence[Tensor] = ()
+
+
+class CaffeBackbone(Backbone):
+    """Caffe starts a last layer in its own way, teaches biases at twice the rate, and trains auxiliary classifiers."""
+
+    model: CaffeNet
 
     def attach(self, head: nn.Linear) -> None:
-        """Called once, with the new last layer."""
         initialise(head, 0)
+        for auxiliary in self.model.auxiliaries.values():
+            initialise(classifier := nn.Linear(AUXILIARY_UNITS, head.out_features), 0)
+            auxiliary.add_module("classifier", classifier)
 
-    def auxiliary_loss(self, labels: Tensor) -> Tensor | float:
-        """Of the latest training batch."""
-        return 0.0
-
-    def parameter_groups(self, parameters: Iterable[Tensor], learning_rate: float) -> list[dict[str, Any]]:
-        """Biases learn at twice the rate."""
-        parameters = list(parameters)
+    def parameter_groups(self, parameters: list[Tensor], learning_rate: float) -> list[dict[str, Any]]:
         biases = {"params": [each for each in parameters if each.ndim == 1], "lr": 2 * learning_rate}
         weights = {"params": [each for each in parameters if each.ndim > 1]}
-        return [weights, biases if self.decays_biases else biases | {"weight_decay": 0}]
+        return [weights, biases if self.model.decays_biases else biases | {"weight_decay": 0}]
+
+    def auxiliary_loss(self, labels: Tensor) -> Tensor | float:
+        losses = (functional.cross_entropy(logits.float(), labels) for logits in self.model.auxiliary_logits)
+        return AUXILIARY_WEIGHT * sum(losses)
 
 
 class LeNet(CaffeNet):
-    """Grey, with no activation after its convolutions. The dense layer grows with the image."""
+    """It sees grey, and has no activation after its convolutions. The dense layer grows with the image."""
 
     mean, sd, decays_biases = (0.0,), (256 / 255,), True
 
     def __init__(self, size_px: int) -> None:
         super().__init__()
-        side = -(-(-(-(size_px - 4) // 2) - 4) // 2)
+        # Each 5 x 5 convolution takes 4 from the side, and each pooling halves it, rounding up.
+        first_side = ceil((size_px - 4) / 2)
+        second_side = ceil((first_side - 4) / 2)
         self.conv1, self.conv2 = nn.Conv2d(1, 20, 5), nn.Conv2d(20, 50, 5)
         self.pool = nn.MaxPool2d(2, ceil_mode=True)
-        self.dense = nn.Sequential(nn.Linear(50 * side**2, 500), nn.ReLU())
+        self.dense = nn.Sequential(nn.Linear(50 * second_side**2, 500), nn.ReLU())
+        self.auxiliaries = nn.ModuleDict()
         initialise(self, 0)
 
     def forward(self, planes: Tensor) -> Tensor:
@@ -83,12 +98,13 @@ def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.
 
 
 class LocalResponseNorm(nn.Module):
-    """Over five neighbouring channels. torch's own goes through a 3-D pooling, which is many times slower."""
+    """It normalises over five neighbouring channels. torch's own uses a 3-D pooling, which is many times slower."""
 
     def forward(self, maps: Tensor) -> Tensor:
         last = maps.permute(0, 2, 3, 1).float()
         squares, channels = functional.pad(last.square(), (2, 2)), last.shape[3]
         total = sum((squares[..., start : start + channels] for start in range(1, 5)), squares[..., :channels])
+        # Dividing by the power 0.75 is done with square roots: 0.75 = 1/2 + 1/4.
         root = (1 + 1e-4 / 5 * total).rsqrt()
         return (last * root * root.sqrt()).to(maps.dtype).permute(0, 3, 1, 2)
 
@@ -126,36 +142,31 @@ class GoogLeNet(CaffeNet):
         )
         self.inceptions, self.auxiliaries = nn.ModuleDict(), nn.ModuleDict()
         self.dropout = nn.Dropout(0.4)
-        channels, side = 192, (size_px + 1) // 2 // 8
+        # The first convolution and three poolings each halve the side before an auxiliary head pools it, in steps of 3.
+        side = ceil(size_px / 2) // 2**3
         window = min(5, side)
-        cells = (-(-(side - window) // 3) + 1) ** 2
+        pooled_side = ceil((side - window) / 3) + 1
+        channels = 192
         for name, widths in INCEPTIONS.items():
             self.inceptions[name] = block = Inception(channels, widths)
             channels = block.outputs
             if name in ("4a", "4d"):
                 self.auxiliaries[name] = nn.Sequential(
                     *(nn.AvgPool2d(window, 3, ceil_mode=True), _convolution(channels, 128, 1), nn.Flatten()),
-                    *(nn.Linear(128 * cells, 1024), nn.ReLU(), nn.Dropout(0.7)),
+                    *(nn.Linear(128 * pooled_side**2, AUXILIARY_UNITS), nn.ReLU(), nn.Dropout(0.7)),
                 )
         initialise(self, 0.2)
-        self._auxiliary_logits: list[Tensor] = []
-
-    def attach(self, head: nn.Linear) -> None:
-        super().attach(head)
-        for auxiliary in self.auxiliaries.values():
-            initialise(classifier := nn.Linear(1024, head.out_features), 0)
-            auxiliary.add_module("classifier", classifier)
 
     def forward(self, planes: Tensor) -> Tensor:
-        maps, self._auxiliary_logits = self.stem(planes), []
+        self.auxiliary_logits = logits = []
+        maps = self.stem(planes)
         for name, block in self.inceptions.items():
-            maps = block(self.pool(maps) if name.endswith("a") else maps)
+            if name in ("3a", "4a", "5a"):
+                maps = self.pool(maps)
+            maps = block(maps)
             if self.training and name in self.auxiliaries:
-                self._auxiliary_logits.append(self.auxiliaries[name](maps))
+                logits.append(self.auxiliaries[name](maps))
         return cast(Tensor, self.dropout(maps.mean((2, 3))))
-
-    def auxiliary_loss(self, labels: Tensor) -> Tensor | float:
-        return AUXILIARY_WEIGHT * sum(functional.cross_entropy(each.float(), labels) for each in self._auxiliary_logits)
 
 
 NETWORKS: dict[str, type[LeNet | GoogLeNet]] = {"caffe_lenet": LeNet, "caffe_googlenet": GoogLeNet}

@@ -20,7 +20,7 @@ class Device:
         return nullcontext() if self.precision == torch.float32 else torch.autocast(self.kind, self.precision)
 
     def send(self, tensor: torch.Tensor) -> torch.Tensor:
-        """On CUDA the copy is queued, so the host does not wait for the previous step."""
+        """Copy a tensor to the device. On CUDA the copy is queued, so the host does not wait for the previous step."""
         if self.kind == "cuda":
             return tensor.pin_memory().to("cuda", non_blocking=True)
         return tensor.to(self.kind)
@@ -31,11 +31,11 @@ class Device:
         if self.kind == "mps":
             return "Apple GPU"
         threads = torch.get_num_threads()
-        return f"CPU ({torch.backends.cpu.get_cpu_capability()}, {threads} thread{'s' * (threads > 1)})"
+        return f"CPU ({torch.backends.cpu.get_cpu_capability()}, {threads} {'thread' if threads == 1 else 'threads'})"
 
 
 def best_device() -> Device:
-    """CUDA, else Apple's MPS, else the CPU; in 16 bits only where the hardware has instructions for them."""
+    """Choose CUDA, else Apple's MPS, else the CPU, in 16 bits only where the hardware has instructions for them."""
     if torch.cuda.is_available():
         torch.backends.cudnn.benchmark = False
         torch.use_deterministic_algorithms(True, warn_only=True)

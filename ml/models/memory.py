@@ -57,7 +57,7 @@ def _no_more_than_is_free() -> Iterator[None]:
 
 
 def free_bytes() -> int:
-    """What Linux could still give this process, within its container's limit if it has one."""
+    """Return what Linux could still give this process, within its container's limit if it has one."""
     free = 1024 * sum(_figure(Path("/proc/meminfo"), name) for name in ("MemAvailable", "SwapFree"))
     if (CONTAINER / "memory.max").exists() and (allowed := (CONTAINER / "memory.max").read_text().strip()).isdigit():
         return min(free, int(allowed) - _figure(CONTAINER / "memory.stat", "anon"))

@@ -1,7 +1,7 @@
 """A network as an observer: pixels in, answers out."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
@@ -14,15 +14,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.models import VGG, AlexNet
 
 from ml.allocator import keep_freed_memory
 from ml.errors import RefusedError
-from ml.models import shortcut
-from ml.models.backbones import Preprocessing, build_backbone
+from ml.models.backbones import build_backbone
 from ml.models.batches import stack_images
-from ml.models.caffe import CaffeNet
 from ml.models.devices import Device, best_device
+from ml.models.interface import Preprocessing, Watchers
 from ml.models.memory import explaining_memory_errors
 from ml.models.tensor_files import read_tensors, write_tensors
 from ml.models.weights import load_strictly, weights_hash
@@ -60,28 +58,27 @@ class Network(nn.Module):
         self.device = device or best_device()
         keep_freed_memory()
         torch.manual_seed(seed)
-        backbone = build_backbone(recipe, size_px, load_weights=load_weights)
+        self.backbone = backbone = build_backbone(recipe, size_px, load_weights=load_weights)
         self.model, self.preprocessing, self.library = backbone.model, backbone.preprocessing, backbone.library
         self.head = nn.Linear(backbone.feature_count, len(self.categories))
-        if isinstance(self.model, CaffeNet):
-            self.model.attach(self.head)
+        backbone.attach(self.head)
         self.origin = {"source": backbone.weights_source, "sha256": weights_hash(self.model) if load_weights else None}
         self.register_buffer("mean", 255 * torch.tensor(self.preprocessing.mean), persistent=False)
         self.register_buffer("sd", 255 * torch.tensor(self.preprocessing.sd), persistent=False)
         self.to(self.device.kind, memory_format=self.device.layout)  # type: ignore[call-overload]
 
     def answer(self, images: Sequence[Pixels], on_images: OnImages | None = None) -> NDArray[np.float32]:
-        """Probabilities: one row per image, one column per category in the order of `self.categories`."""
+        """Return probabilities: one row per image, one column per category in the order of `self.categories`."""
         probabilities = self._evaluate(lambda batch: self(batch).softmax(1), images, on_images)
         return probabilities.reshape(len(images), len(self.categories))
 
     def features(self, images: Sequence[Pixels], on_images: OnImages | None = None) -> NDArray[np.float32]:
-        """What the last layer is given: one row per image."""
+        """Return what the last layer is given: one row per image."""
         return self._evaluate(self.embed, images, on_images).reshape(len(images), self.head.in_features)
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
-        """One autocast region round many batches converts the weights to 16 bits once, not for each batch."""
+        """Answer without learning. Put many batches in one block, and the weights are converted to 16 bits once."""
         self.eval()
         with explaining_memory_errors(), torch.no_grad(), self.device.autocast():
             yield
@@ -104,7 +101,7 @@ class Network(nn.Module):
     def prepare(self, images: Sequence[Pixels]) -> Tensor:
         """Move a batch of images to the device, and resize it there if the network needs another size."""
         batch = self.device.send(torch.from_numpy(stack_images(images)))
-        size = (self.preprocessing.size_px,) * 2
+        size = (self.preprocessing.size_px, self.preprocessing.size_px)
         if batch.shape[1:3] == size:
             return batch
         planes = batch.permute(0, 3, 1, 2).float()
@@ -112,7 +109,7 @@ class Network(nn.Module):
         return planes.round().clamp(0, 255).byte().permute(0, 2, 3, 1).contiguous()
 
     def normalise(self, pixels: Tensor) -> Tensor:
-        """Channels last, in and out. Grey becomes three channels here."""
+        """Scale pixels as the model expects, with the channels last. Grey becomes three channels here."""
         width, channels = pixels.shape[-2], max(pixels.shape[-1], len(self.mean))
         pixels = (255 - pixels if self.recipe.invert else pixels).expand(*pixels.shape[:-1], channels)
         # A line at a time, since torch does not vectorise over an axis of three.
@@ -120,10 +117,10 @@ class Network(nn.Module):
         return lines.div_(self.sd.expand(width, channels).flatten()).view(pixels.shape)
 
     def embed(self, batch: Tensor) -> Tensor:
-        return self._run_backbone(batch, {}).flatten(1).float()
+        return self._run_backbone(batch, {})
 
     def activations(self, images: Sequence[Pixels], layers: Sequence[str]) -> dict[str, Tensor]:
-        """For one batch of images, the outputs of the backbone's modules with these names, such as "features.1".
+        """Return the outputs of the backbone's modules with these names, such as "features.1", for one batch.
 
         `HEAD` names the new last layer.
         """
@@ -139,51 +136,27 @@ class Network(nn.Module):
             watchers = {modules[name]: partial(keep, name) for name in layers if name != HEAD}
             features = self._run_backbone(self.prepare(images), watchers)
             if HEAD in layers:
-                keep(HEAD, self.read_out(features.flatten(1).float()))
+                keep(HEAD, self.read_out(features))
         return outputs
 
-    def _run_backbone(self, batch: Tensor, watchers: Mapping[nn.Module, Callable[[Tensor], None]]) -> Tensor:
-        plan = self._plan(batch)
-        with self.device.autocast(), ExitStack() as hooks:
-            for module in watchers:
-                hooks.enter_context(module.register_forward_hook(lambda layer, _, output: watchers[layer](output)))
-            if plan is None:
-                planes = self.normalise(batch).permute(0, 3, 1, 2).contiguous(memory_format=self.device.layout)
-                return cast(Tensor, self.model(planes))
-            model: Any = self.model
-            outputs = shortcut.run(model.features, plan, lambda rows: self.normalise(rows).to(self.device.precision))
-            for layer, output in zip(model.features, outputs, strict=True):
-                if layer in watchers:
-                    watchers[layer](output())
-            maps = output()
-            if model.features in watchers:
-                watchers[model.features](maps)
-            return cast(Tensor, model.classifier(model.avgpool(maps).flatten(1)))
-
-    def _plan(self, batch: Tensor) -> shortcut.Plan | None:
-        """The choice rests on the batch's pixels alone, never on timing, so that runs repeat exactly.
-
-        Plans are made on the host, where a GPU would have to wait for them, so only the CPU takes the shortcut.
-        """
-        model: Any = self.model
-        if self.device.kind == "cpu" and type(model) in (VGG, AlexNet) and shortcut.suits(model.features):
-            return shortcut.make_plan(model.features, batch.numpy())
-        return None
+    def _run_backbone(self, batch: Tensor, watchers: Watchers) -> Tensor:
+        with self.device.autocast():
+            return self.backbone.run(batch, self.normalise, self.device, watchers).flatten(1).float()
 
     def forward(self, batch: Tensor) -> Tensor:
         return self.read_out(self.embed(batch))
 
     def read_out(self, features: Tensor) -> Tensor:
-        """Logits. The last layer stays in float32, since 16 bits would round close answers into ties."""
+        """Return logits. The last layer stays in float32, since 16 bits would round close answers into ties."""
         with torch.autocast(self.device.kind, enabled=False):
             return cast(Tensor, self.head(features))
 
     def takes_shortcut(self, images: Sequence[Pixels]) -> bool:
-        """Whether the blank-background shortcut is used for this batch."""
-        return self._plan(self.prepare(images)) is not None
+        """Return whether the blank-background shortcut is used for this batch."""
+        return self.backbone.takes_shortcut(self.prepare(images))
 
     def record(self) -> dict[str, Any]:
-        """What ran, as JSON."""
+        """Describe what ran, as JSON."""
         libraries = ("torch", "torchvision", "timm", "numpy", "safetensors")
         return {
             "recipe": asdict(self.recipe),
@@ -199,12 +172,12 @@ class Network(nn.Module):
         }
 
     def save(self, path: Path) -> None:
-        """The weights alone. `Network.load` reads them, and another recipe can start from them."""
+        """Write the weights alone. `Network.load` reads them, and another recipe can start from them."""
         write_tensors(path, self.state_dict(), {"network": self.record()})
 
     @staticmethod
     def load(path: Path, device: Device | None = None) -> "Network":
-        """From `save` or from a checkpoint. Only for our own files: a recipe in one can name a factory to run."""
+        """Read saved weights or a checkpoint. Use it only on our own files, whose recipe can name a factory to run."""
         tensors, notes = read_tensors(path)
         if "network" not in notes:
             raise RefusedError(f"{path} was not saved by eyetoeye.")

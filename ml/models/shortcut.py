@@ -17,7 +17,8 @@ This holds for layers that treat all positions and images alike, which rules out
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from math import ceil
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -26,7 +27,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.grad import conv2d_weight
+from torchvision.models import VGG, AlexNet
 
+from ml.models.devices import Device
+from ml.models.interface import Backbone, Normalise, Watchers, watching
 from ml.stimuli.pixels import Pixels
 
 # Gathering has its own cost, so it pays only when it leaves out a good part of the arithmetic.
@@ -69,8 +73,37 @@ class Plan:
     maps: list[int]
 
 
+class ShortcutBackbone(Backbone):
+    """A model that runs `features`, `avgpool` and `classifier` in turn. The first takes the shortcut where it pays."""
+
+    MODELS = (VGG, AlexNet)
+    model: VGG | AlexNet
+
+    def run(self, batch: Tensor, normalise: Normalise, device: Device, watchers: Watchers) -> Tensor:
+        if (plan := self._plan(batch)) is None:
+            return super().run(batch, normalise, device, watchers)
+        stack = self.model.features
+        # The stack's modules are never called, so no hook would see their outputs.
+        outputs = run(stack, plan, lambda rows: normalise(rows).to(device.precision))
+        for layer, dense_output in zip(stack, outputs, strict=True):
+            if layer in watchers:
+                watchers[layer](dense_output())
+        maps = dense_output()
+        if stack in watchers:
+            watchers[stack](maps)
+        with watching(watchers):
+            return cast(Tensor, self.model.classifier(self.model.avgpool(maps).flatten(1)))
+
+    def takes_shortcut(self, batch: Tensor) -> bool:
+        return self._plan(batch) is not None
+
+    def _plan(self, batch: Tensor) -> Plan | None:
+        """Decide by the pixels alone, never by timing, so that runs repeat. A GPU would only wait for the plan."""
+        return make_plan(self.model.features, batch.numpy()) if batch.is_cpu and suits(self.model.features) else None
+
+
 def suits(stack: nn.Module) -> bool:
-    """Whether the shortcut computes the same function as `stack`. A subclass could do anything, so none counts."""
+    """Return whether the shortcut computes the same function as `stack`. A subclass could do anything, so none does."""
     return type(stack) is nn.Sequential and type(next(stack.children(), None)) is nn.Conv2d and all(map(_plain, stack))
 
 
@@ -84,9 +117,10 @@ def _plain(layer: nn.Module) -> bool:
 
 
 def make_plan(stack: nn.Sequential, images: Pixels, max_work_share: float = MAX_WORK_SHARE) -> Plan | None:
-    """None if more than that share of the dense arithmetic would be left. Images are batch x height x width x channels.
+    """Number the rows for a batch, or return None if more than `max_work_share` of the dense arithmetic would be left.
 
-    The background is guessed from the corners. A wrong guess loses speed, never exactness.
+    Images are batch x height x width x channels. The background is guessed from the corners: a wrong guess loses speed,
+    never exactness.
     """
     # Photographs leave here, before anything is copied.
     if all(np.mean(image[::8, ::8] != image[0, 0]) > max_work_share for image in images):
@@ -129,11 +163,11 @@ def _windows(layer: Any) -> tuple[Window, Window]:
 
 
 def _padded(maps: NDArray[Any], down: Window, across: Window) -> NDArray[Any]:
-    return np.pad(maps, ((0, 0), (down.padding,) * 2, (across.padding,) * 2))
+    return np.pad(maps, ((0, 0), (down.padding, down.padding), (across.padding, across.padding)))
 
 
 def _spread(sees_ink: Mask, down: Window, across: Window) -> Mask:
-    """Which outputs have ink anywhere under their kernel."""
+    """Return which outputs have ink anywhere under their kernel."""
     windows = sliding_window_view(_padded(sees_ink, down, across), down.size, 1)[:, :: down.stride]
     lines = reduce(np.logical_or, np.moveaxis(windows, -1, 0))
     windows = sliding_window_view(lines, across.size, 2)[:, :, :: across.stride]
@@ -141,7 +175,7 @@ def _spread(sees_ink: Mask, down: Window, across: Window) -> Mask:
 
 
 def _share(rows_before: Rows, sees_ink: Mask, down: Window, across: Window) -> Sharing:
-    """The sharing after one convolution or pooling layer."""
+    """Return the sharing after one convolution or pooling layer."""
     source = _padded(rows_before, down, across)
     # On the blank canvas, a line of outputs repeats the line before it unless their inputs differ.
     new_y, new_x = _starts_of_runs(source[0], down), _starts_of_runs(source[0].T, across)
@@ -149,13 +183,17 @@ def _share(rows_before: Rows, sees_ink: Mask, down: Window, across: Window) -> S
     computed[0] = np.outer(new_y, new_x)
     positions = np.flatnonzero(computed)
     rows = np.empty(computed.shape, np.int32)
-    rows[:] = (new_y.cumsum() - 1)[:, None] * new_x.sum() + new_x.cumsum()
+    # Every map starts as the blank canvas, whose rows are numbered from 1, line by line.
+    run_y, run_x = new_y.cumsum() - 1, new_x.cumsum() - 1
+    rows[:] = 1 + run_y[:, None] * np.count_nonzero(new_x) + run_x
     rows.ravel()[positions] = np.arange(1, len(positions) + 1)
 
     image, y, x = np.unravel_index(positions, computed.shape)
     under_kernel = sliding_window_view(source, (down.size, across.size), (1, 2))
     patches = under_kernel[image, y * down.stride, x * across.stride].reshape(len(positions), -1)
-    return Sharing(rows, np.pad(patches, ((1, -(len(patches) + 1) % ROW_MULTIPLE), (0, 0))))
+    row_count = 1 + len(patches)
+    spare_rows = ceil(row_count / ROW_MULTIPLE) * ROW_MULTIPLE - row_count
+    return Sharing(rows, np.pad(patches, ((1, spare_rows), (0, 0))))
 
 
 def _starts_of_runs(lines: Rows, window: Window) -> Mask:
@@ -163,8 +201,8 @@ def _starts_of_runs(lines: Rows, window: Window) -> Mask:
     return np.append(True, (windows[1:] != windows[:-1]).any(axis=(1, 2)))
 
 
-def run(stack: nn.Sequential, plan: Plan, normalise: Callable[[Tensor], Tensor]) -> Iterator[Callable[[], Tensor]]:
-    """After each layer, a function that gives its dense output. Call it before going on: a ReLU may work in place.
+def run(stack: nn.Sequential, plan: Plan, normalise: Normalise) -> Iterator[Callable[[], Tensor]]:
+    """Yield a function for each layer that gives its dense output. Call it before going on: a ReLU may work in place.
 
     `normalise` turns rows of bytes into rows of input channels, in the precision that the layers are to use.
     """
@@ -198,7 +236,7 @@ def _take(values: Tensor, rows: Tensor) -> Tensor:
 
 
 def _sum_by_row(gradients: Tensor, rows: Tensor, row_count: int) -> Tensor:
-    """The adjoint of `_take`. `index_add_` is slower, and would keep a blank row's long sum in 16 bits."""
+    """Add up each row's gradients over its uses. `index_add_` is slower, and would keep a long sum in 16 bits."""
     uses = torch.bincount(rows.flatten(), minlength=row_count)
     order = rows.flatten().argsort(stable=True)
     return functional.embedding_bag(order, gradients.reshape(rows.numel(), -1), uses.cumsum(0) - uses, mode="sum")
@@ -253,7 +291,7 @@ class _Convolve(torch.autograd.Function):
 
 
 def _as_maps(rows: Tensor, count: int = 16) -> Tensor:
-    """A channels-last view. On one thread, torch does not give oneDNN a 1 x 1 convolution of under 16 maps."""
+    """View rows as channels-last maps. On one thread, torch gives oneDNN no 1 x 1 convolution of under 16 maps."""
     return rows.reshape(count, 1, -1, rows.shape[1]).permute(0, 3, 1, 2)
 
 

@@ -4,6 +4,7 @@ With no padding and no activation, a blank canvas gives one constant in each map
 So the ink alone goes through the layers, without biases, and the constant is added at the end.
 """
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ CHUNK = 1024
 
 
 def convolve_ink(first: nn.Conv2d, second: nn.Conv2d, grey: Tensor) -> Tensor | None:
-    """`pool(second(pool(first(grey))))`, or None where this way would gain nothing."""
+    """Return `pool(second(pool(first(grey))))`, or None where this way would gain nothing."""
     height, width = grey.shape[2:]
     if grey.device.type != "cpu" or height % 2 or width % 2 or grey.requires_grad:
         return None
@@ -30,10 +31,11 @@ def convolve_ink(first: nn.Conv2d, second: nn.Conv2d, grey: Tensor) -> Tensor | 
     places = np.flatnonzero(inked)
     if not 0 < len(places) <= MAX_INKED_SHARE * inked.size:
         return None
-    places = np.concatenate([places, np.flatnonzero(~inked)[: -len(places) % CHUNK]])
+    to_fill_chunk = ceil(len(places) / CHUNK) * CHUNK - len(places)
+    places = np.concatenate([places, np.flatnonzero(~inked)[:to_fill_chunk]])
 
     # Each pooled output sees one window, a pixel wider than the kernel, which has four places in it.
-    windows = np.lib.stride_tricks.sliding_window_view(ink, (KERNEL + 1,) * 2, (1, 2))[:, ::2, ::2]
+    windows = np.lib.stride_tricks.sliding_window_view(ink, (KERNEL + 1, KERNEL + 1), (1, 2))[:, ::2, ::2]
     chosen = torch.from_numpy(windows[np.unravel_index(places, inked.shape)]).flatten(1)
     kernels = torch.cat([functional.pad(first.weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)])
     responses = functional.linear(chosen, kernels.flatten(1)).view(1, len(places), 4, -1).permute(0, 3, 1, 2)
@@ -47,6 +49,7 @@ def convolve_ink(first: nn.Conv2d, second: nn.Conv2d, grey: Tensor) -> Tensor | 
 
 
 def _inked_windows(inked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return which 6 x 6 windows, two pixels apart, hold ink: pairs of lines, then threes of those, each way."""
     inked = inked[:, ::2] | inked[:, 1::2]
     inked = inked[:, :-2] | inked[:, 1:-1] | inked[:, 2:]
     inked = inked[:, :, ::2] | inked[:, :, 1::2]
@@ -69,12 +72,13 @@ class _ConvolveCells(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         cells, weight = context.saved_tensors
-        padded = functional.pad(gradient.permute(0, 2, 3, 1), (0, 0) + (KERNEL - 1,) * 4).contiguous()
-        _, height, width, channels = padded.shape
+        margin = KERNEL - 1
+        padded = functional.pad(gradient.permute(0, 2, 3, 1), (0, 0, margin, margin, margin, margin)).contiguous()
+        image_count, height, width, channels = padded.shape
         # Row i holds the channels of KERNEL neighbouring outputs, from output i on.
         strips = padded.flatten().unfold(0, KERNEL * channels, channels)
-        image, y, x = context.places
-        wanted = torch.from_numpy(((image * height + y) * width + x)[:, None] + width * np.arange(KERNEL))
+        top_strips = np.ravel_multi_index(context.places, (image_count, height, width))
+        wanted = torch.from_numpy(top_strips[:, None] + width * np.arange(KERNEL))
         flipped = weight.flip(2, 3).permute(1, 2, 3, 0).flatten(1).contiguous()
         of_cells, of_flipped = torch.empty_like(cells), torch.zeros(flipped.shape)
         for start in range(0, len(cells), CHUNK):

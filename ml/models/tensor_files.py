@@ -37,7 +37,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str,
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors and the notes. Other programs' files have no notes."""
+    """Return the tensors and the notes. Other programs' files have no notes."""
     if not path.is_file():
         raise RefusedError(f"There is no file at {path}.")
     try:

@@ -19,13 +19,13 @@ VGG_NAMES = {"pre_logits.fc1.": "classifier.0.", "pre_logits.fc2.": "classifier.
 
 
 def published_weights(name: str) -> torchvision.models.WeightsEnum:
-    """torchvision's first ImageNet weights for a model. They are the ones in the literature; its default moves."""
+    """Return torchvision's first ImageNet weights for a model: they are in the literature, and its default moves."""
     choices = torchvision.models.get_model_weights(name)
     return getattr(choices, "IMAGENET1K_V1", choices.DEFAULT)
 
 
 def fetch_torchvision(name: str) -> tuple[Mapping[str, Tensor], str]:
-    """The weights and their source: timm's safetensors copy where there is one, or else torchvision's own site."""
+    """Return the weights and their source: timm's safetensors copy if there is one, or else torchvision's site."""
     if f"{name}.tv_in1k" in timm.list_pretrained(f"{name}.*"):
         path, source = fetch_timm(f"{name}.tv_in1k")
         return read_tensors(path)[0], source
@@ -35,7 +35,7 @@ def fetch_torchvision(name: str) -> tuple[Mapping[str, Tensor], str]:
 
 
 def fetch_timm(name: str) -> tuple[Path, str]:
-    """The safetensors file, and its source, from the repository that timm's own table gives for a model."""
+    """Return the safetensors file, and its source, from the repository that timm's own table gives for a model."""
     config = timm.models.get_pretrained_cfg(name)
     if config is None or not config.hf_hub_id:
         raise RefusedError(
@@ -90,7 +90,7 @@ def _as_torchvision_vgg(name: str, tensor: Tensor) -> tuple[str, Tensor]:
 
 
 def weights_hash(model: nn.Module) -> str:
-    """SHA-256 of the tensors, so that the same weights have the same hash whichever file they came from."""
+    """Hash the tensors, so that the same weights have the same hash whichever file they came from."""
     digest = hashlib.sha256()
     for name, tensor in sorted(model.state_dict().items()):
         if not name.endswith("num_batches_tracked"):

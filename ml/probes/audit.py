@@ -66,7 +66,8 @@ def audit(
     if shuffle_labels:
         measured = [measured[index] for index in generator.permutation(len(measured))]
     labels = np.arange(len(measured)) % len(categories)
-    fitted = len(measured) // len(categories) // 2 * len(categories)
+    per_category = len(measured) // len(categories)
+    fitted = per_category // 2 * len(categories)
     held_out, chance, findings = len(measured) - fitted, 1 / len(categories), []
     for cue in measured[0]:
         features = np.stack([each[cue] for each in measured])

@@ -25,8 +25,9 @@ def layer_similarity(
     pair_count: int,
     on_pairs: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, Any]:
-    """As JSON. `mean` is layers x kinds of pair: the upper bound, the lower bound, then each condition.
+    """Measure, as JSON, how alike each layer finds a category's basis images and their partners.
 
+    `mean` is layers x kinds of pair: the upper bound, the lower bound, then each condition.
     The kinds share their basis images, so `covariance` (layers x kinds x kinds, over pairs) is what an interval for a
     difference between them needs. It is null for a single image or pair. Only running sums are kept.
     """
@@ -34,8 +35,9 @@ def layer_similarity(
     layers = find_layers(network)
     # The other categories take turns, so the differences between them are no part of the lower bound's error.
     turns = len(pairs.others) if pairs.count >= 2 * len(pairs.others) else 1
-    means, counts = np.zeros((turns, len(layers), 2 + len(conditions))), np.zeros(turns)
-    squares = np.zeros((*means.shape[1:], means.shape[2]))
+    kinds = 2 + len(conditions)
+    means, counts = np.zeros((turns, len(layers), kinds)), np.zeros(turns)
+    squares = np.zeros((len(layers), kinds, kinds))
     with network.evaluating():
         for number in range(pairs.count):
             found, turn = _cosines(network, layers, pairs.images(number)), number % turns
@@ -56,7 +58,7 @@ def layer_similarity(
 
 
 def _cosines(network: Network, layers: Sequence[Layer], images: Sequence[Pixels]) -> NDArray[np.float64]:
-    """Of the first image with each of the others: layers x others. A silent layer is like nothing, and scores 0."""
+    """Return the cosines of the first image with each of the others: layers x others. A silent layer scores 0."""
     basis: list[torch.Tensor] = []
     batches = []
     for start in range(0, len(images), BATCH_IMAGES):
