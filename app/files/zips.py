@@ -10,6 +10,7 @@ from typing import IO
 Member = tuple[str, Iterable[bytes]]
 
 
+# stream-zip was no faster and no shorter, and does not move to the 64-bit format by itself at 65,536 members.
 def write_zip(target: Path | IO[bytes], members: Iterable[Member]) -> None:
     with zipfile.ZipFile(target, "w") as archive:
         for path, pieces in members:

@@ -16,7 +16,6 @@ from ml.errors import RefusedError
 
 log = logging.getLogger("eyetoeye")
 
-
 PROGRESS_TYPE = "application/x-ndjson"
 PROGRESS_EVERY_S = 0.3
 
@@ -42,7 +41,7 @@ def with_progress(request: Request, work: Callable[[Report], str]) -> Response:
 
 
 def progress_response(lines: Pieces) -> Response:
-    """If the work fails, the last line says why."""
+    """Stream the lines. If the work fails, the last one says why."""
 
     def explained() -> Pieces:
         try:

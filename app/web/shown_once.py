@@ -12,7 +12,7 @@ LIFETIME_S = 60
 
 
 def redirect_showing(request: Request, path: str, **values: str) -> Response:
-    """The values travel in a cookie, since an address would put them in the browser's history and a proxy's log."""
+    """Redirect with the values in a cookie: an address would put them in the browser's history and a proxy's log."""
     response = redirect(path)
     secure = public_url(request).startswith("https:")
     response.set_cookie(COOKIE, urlencode(values), LIFETIME_S, path=path, httponly=True, samesite="lax", secure=secure)

@@ -32,6 +32,7 @@ def _static_files() -> dict[str, StaticFile]:
     }
 
 
+# Starlette's StaticFiles took 30 times the processor time for a request.
 async def static_file(request: Request) -> Response:
     file = _static_files().get(request.path_params["name"])
     if file is None:

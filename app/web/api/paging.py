@@ -23,7 +23,7 @@ class Page[Item](BaseModel):
 
 
 def page_of(rows: Sequence[dict[str, Any]], limit: int) -> dict[str, Any]:
-    """From up to `limit + 1` rows, the last of which only shows that there is more."""
+    """Make a page from up to `limit + 1` rows, the last of which only shows that there is more."""
     return {"items": rows[:limit], "next_cursor": rows[limit - 1]["id"] if len(rows) > limit else None}
 
 
