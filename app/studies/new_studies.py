@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from app.store.connection import Database
 from app.studies.images.decoding import Fitting
 from app.studies.images.image_sets import ImageSet, read_image_set, store_image_set
 from app.studies.stimuli import prepare, tested_conditions
+from app.studies.study import latest_studies
 from ml.errors import RefusedError
 
 BLOCK_TRIALS = 40
@@ -27,6 +29,13 @@ def name_for(title: str) -> str:
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     name = re.sub(r"[^a-z0-9]+", "-", plain).strip("-")[:40].strip("-")
     return "study" if name in ("", "new") else name
+
+
+def free_name(database: Database, wanted: str) -> str:
+    """Return the wanted name, with a number after it if any study has it already."""
+    with database.read() as connection:
+        taken = {study.name for study in latest_studies(connection)}
+    return next(name for name in chain([wanted], (f"{wanted}-{number}" for number in count(2))) if name not in taken)
 
 
 def fitting_of(section: Stimuli) -> Fitting:

@@ -68,11 +68,11 @@ class Study:
 
 
 _later = studies.alias("later")
-_LATEST = ~sa.exists().where(_later.c.name == studies.c.name, _later.c.version > studies.c.version)
-_SELECT = sa.select(studies, _LATEST.label("latest"))
+IS_LATEST = ~sa.exists().where(_later.c.name == studies.c.name, _later.c.version > studies.c.version)
+_SELECT = sa.select(studies, IS_LATEST.label("latest"))
 # Built once: nearly every request begins with one of these.
 _BY_ID = _SELECT.where(studies.c.id == sa.bindparam("id"))
-_BY_NAME = _SELECT.where(studies.c.name == sa.bindparam("name"), _LATEST)
+_BY_NAME = _SELECT.where(studies.c.name == sa.bindparam("name"), IS_LATEST)
 _BY_VERSION = _SELECT.where(
     studies.c.name == sa.bindparam("name"), sa.cast(studies.c.version, sa.Text) == sa.bindparam("version")
 )
@@ -92,7 +92,7 @@ def select_studies(connection: sa.Connection, *where: sa.ColumnElement[bool], li
 
 
 def latest_studies(connection: sa.Connection) -> list[Study]:
-    return select_studies(connection, _LATEST)
+    return select_studies(connection, IS_LATEST)
 
 
 def study_by_id(connection: sa.Connection, study_id: int) -> Study:

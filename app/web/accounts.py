@@ -12,13 +12,10 @@ from app.web.dependencies import LOGIN_COOKIE, Db, Login, RowId
 from app.web.guard import is_local_path
 from app.web.pages import public_url, redirect, render
 from app.web.shown_once import page_showing, redirect_showing
-from app.web.throttle import Throttle
 from ml.errors import RefusedError
 
 public_router = APIRouter()
 router = APIRouter()
-
-failed_logins = Throttle(20, 300, "failed logins")
 
 Text = Annotated[str, Form(max_length=2000)]
 Next = Annotated[str, Query(alias="next")]
@@ -67,12 +64,12 @@ def login_page(request: Request, database: Db) -> Response:
 def log_in(request: Request, database: Db, name: Text, password: Text, target: Next = "/") -> Response:
     try:
         # Counted before the check, or many guesses at once would all get through.
-        failed_logins.count(request)
+        request.app.state.failed_logins.count(request)
         account_id = passwords.check_password(database, name, password)
     except RefusedError as error:
         status = getattr(error, "status", 422)
         return render(request, "accounts/login.html", status=status, name=name, problem=error, set_up=True)
-    failed_logins.count(request, -1)
+    request.app.state.failed_logins.count(request, -1)
     return _log_in(request, database, account_id, target)
 
 

@@ -13,7 +13,8 @@ from app.errors import ForbiddenError, NotLoggedInError
 from app.settings import Settings
 from app.store.connection import Database
 from app.store.schema import MAX_ID
-from app.studies.study import Study, find_study
+from app.studies.study import Study
+from app.web.access import study_for
 from app.web.guard import SAFE_METHODS
 
 LOGIN_COOKIE = "eyetoeye_login"
@@ -65,14 +66,13 @@ Login = Annotated[Account, Depends(require_login)]
 
 
 async def require_full_access(account: Login) -> None:
-    """For pages that can hold a recruiter's id or a completion code."""
+    """Keep read-only tokens from pages that can hold a recruiter's id or a completion code."""
     if account.read_only:
         raise ForbiddenError("A read-only token opens the API, the results and the exports, but not this page.")
 
 
-def _study(ref: str, database: Db, _: Login) -> Study:
-    with database.read() as connection:
-        return find_study(connection, ref)
+def _study(ref: str, database: Db, account: Login) -> Study:
+    return study_for(database, account, ref)
 
 
 # For routes under /studies/{ref}.

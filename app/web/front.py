@@ -22,14 +22,17 @@ from app.web.guard import Guard
 from app.web.participant import routes as participant_routes
 from app.web.participant import trial_routes
 from app.web.static import static_file
+from app.web.throttle import Throttle
 
 # Routes that take uploads raise this for themselves.
 MAX_BODY_BYTES = 1_000_000
+# A lecture hall can sit behind one address.
+MAX_ARRIVALS_PER_MINUTE = 600
 OWN_PATHS = ("/p/", "/s/", "/static/", "/healthz")
 
 
 def participants_app(settings: Settings, database: Database) -> FastAPI:
-    """All that a participant's browser asks for. None of it needs a login."""
+    """Build the application that serves all that a participant's browser asks for. None of it needs a login."""
     app = FastAPI(
         title="eyetoeye",
         version=version("eyetoeye"),
@@ -43,6 +46,7 @@ def participants_app(settings: Settings, database: Database) -> FastAPI:
     app.state.courses = Courses()
     app.state.intake = GroupCommit(database, partial(take_deliveries, app.state.courses))
     app.state.health = health.Health(database, app.state.intake)
+    app.state.arrivals = Throttle(MAX_ARRIVALS_PER_MINUTE, window_s=60, what="arrivals")
     app.add_middleware(GZipMiddleware, compresslevel=3)
     app.add_middleware(Guard)
     handle_failures(app)

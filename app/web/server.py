@@ -17,6 +17,7 @@ from app.web.people import monitor, payments
 from app.web.results import pages as results
 from app.web.results import representations
 from app.web.studies import audit, edit, images, new, overview, pictures
+from app.web.throttle import Throttle
 
 # These hold no recruiter's id and no completion code, so a read-only token may see them.
 DE_IDENTIFIED = (results, representations, shape, svrt, audit, images, downloads)
@@ -27,6 +28,7 @@ PRIVATE = (new, edit, imports, runs, pictures, overview, payments, monitor, data
 def create_app(settings: Settings, database: Database) -> FastAPI:
     app = participants_app(settings, database)
     app.state.drafts = Drafts()
+    app.state.failed_logins = Throttle(20, window_s=300, what="failed logins")
     app.include_router(accounts.public_router, include_in_schema=False)
     app.include_router(reference.router, include_in_schema=False)
     app.include_router(api.router, dependencies=[Depends(require_login)])

@@ -12,7 +12,6 @@ from app.store.tables.participants import consents, departures, participants, re
 from app.store.tables.studies import study_changes
 from app.store.tables.trials import observers
 from app.studies.changes import set_status
-from app.web.participant import routes
 from tests.collection.play import (
     PROLIFIC,
     all_rows,
@@ -248,12 +247,12 @@ def test_drop_outs_and_exclusions_give_up_their_counterbalancing_slots(client, d
     assert [(row.choices, row.correct) for row in stored_trials(database, "p002")] == [("3|5|7|1", True)]
 
 
-def test_a_class_behind_one_address_gets_in_at_once_and_is_balanced(client, database, add_study, monkeypatch):
+def test_a_class_behind_one_address_gets_in_at_once_and_is_balanced(web_app, client, database, add_study):
     study = add_study(protocol={"counterbalance": True})
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(lambda _: try_to_enrol(client, database, study).status_code, range(200))) == {200}
     assert sorted(row.cell for row in all_rows(database, participants)) == sorted([0, 1, 2, 3] * 50)
-    monkeypatch.setattr(routes.arrivals, "limit", 0)
+    web_app.state.arrivals.limit = 0
     assert try_to_enrol(client, database, study).status_code == 429
 
 

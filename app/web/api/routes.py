@@ -21,7 +21,8 @@ from app.store.tables.studies import studies
 from app.store.tables.trials import observers, trials
 from app.store.trials import FIELDS, select_trials
 from app.studies.changes import save_study, set_status
-from app.studies.study import Study, find_study, select_studies, study_by_id
+from app.studies.study import Study
+from app.web.access import studies_for, study_for
 from app.web.api import schemas
 from app.web.api.paging import Cursor, Limit, Page, after_cursor, fetch_page, page_of, whole_after_cursor
 from app.web.dependencies import Config, CurrentStudy, Db, Login, RowId
@@ -62,11 +63,8 @@ def _equal(*pairs: tuple[sa.ColumnElement[Any], object]) -> Where:
     return [column == value for column, value in pairs if value is not None]
 
 
-def _study_id(database: Db, study: Ref = "") -> int | None:
-    if not study:
-        return None
-    with database.read() as connection:
-        return find_study(connection, study).id
+def _study_id(database: Db, account: Login, study: Ref = "") -> int | None:
+    return study_for(database, account, study).id if study else None
 
 
 StudyId = Annotated[int | None, Depends(_study_id)]
@@ -95,9 +93,7 @@ def _study_record(database: Database, study: Study, account: Account) -> dict[st
 @router.get("/studies", response_model=Page[schemas.Study], tags=["Studies"])
 def list_studies(database: Db, account: Login, cursor: Cursor = 0, limit: Limit = 100) -> Any:
     """Every version of every study."""
-    wanted = after_cursor(database, studies, cursor)
-    with database.read() as connection:
-        found = select_studies(connection, wanted, limit=limit + 1)
+    found = studies_for(database, account, after_cursor(database, studies, cursor), limit=limit + 1)
     return page_of([_study_record(database, study, account) for study in found], limit)
 
 
@@ -117,7 +113,7 @@ def change_status(database: Db, account: Login, study: CurrentStudy, change: sch
     """Open or close a study."""
     with database.write() as connection:
         set_status(connection, study, change.status, by=account.name)
-        return _study_record(database, study_by_id(connection, study.id), account)
+    return _study_record(database, study_for(database, account, study.id), account)
 
 
 @router.get("/observers", response_model=Page[schemas.Observer], tags=["Observers"])
@@ -168,31 +164,34 @@ def list_runs(
 @router.post("/runs", response_model=list[schemas.Run], status_code=201, tags=["Runs"])
 def start_runs(settings: Config, database: Db, account: Login, study: Ref, plan: NetworkPlan) -> Any:
     """Queue a network, one run for each seed. The body has the fields of a study file's `[[networks]]`."""
-    with database.read() as connection:
-        found = find_study(connection, study)
+    found = study_for(database, account, study)
     run_ids = queue_new_runs(settings, database, found, plan, by=account.name)
-    return [get_run(database, run_id) for run_id in run_ids]
+    return [get_run(database, account, run_id) for run_id in run_ids]
 
 
 @router.get("/runs/{run_id}", response_model=schemas.Run, tags=["Runs"])
-def get_run(database: Db, run_id: RowId) -> Any:
+def get_run(database: Db, account: Login, run_id: RowId) -> Any:
     with database.read() as connection:
         run = connection.execute(_RUNS.where(runs.c.id == run_id)).mappings().first()
     if run is None:
         raise NotFoundError(f"There is no run {run_id}.")
+    # Whoever may not open a study may not see its runs.
+    study_for(database, account, run["study_id"])
     return run
 
 
 @router.post("/runs/{run_id}/cancel", response_model=schemas.Run, tags=["Runs"])
 def cancel(database: Db, account: Login, run_id: RowId) -> Any:
+    run = get_run(database, account, run_id)
     with database.write() as connection:
-        cancel_run(connection, run_id, by=account.name)
-    return get_run(database, run_id)
+        cancel_run(connection, run["id"], by=account.name)
+    return get_run(database, account, run_id)
 
 
 @router.get("/estimates", response_model=list[Estimate], tags=["Estimates"])
 def list_estimates(
     database: Db,
+    account: Login,
     study: Ref,
     metric: Text = None,
     observer: Text = None,
@@ -201,8 +200,7 @@ def list_estimates(
     with_excluded: Annotated[bool, Query(description="Count excluded participants too.")] = False,
 ) -> Response:
     """The numbers on the results pages, as the records that `eyetoeye analyse --json` prints."""
-    with database.read() as connection:
-        found = find_study(connection, study)
+    found = study_for(database, account, study)
     named = {"metric": metric, "observer": observer, "condition": condition}
     wanted = {field: value for field, value in named.items() if value is not None}
     records = [

@@ -16,17 +16,13 @@ from app.design.texts import text_html, text_version, words_html
 from app.errors import NotFoundError, NotLoggedInError
 from app.store.connection import Database
 from app.store.tables.participants import departures
-from app.studies.study import Study, find_study
+from app.studies.study import Study
+from app.web.access import study_for_participant
 from app.web.dependencies import Config, Db, MaybeLogin
 from app.web.pages import public_url, render
 from app.web.participant.credits import retrying_credits
 from app.web.participant.secret_header import Secret
-from app.web.throttle import Throttle
 from ml.errors import RefusedError
-
-# A lecture hall can sit behind one address.
-MAX_ARRIVALS_PER_MINUTE = 600
-arrivals = Throttle(MAX_ARRIVALS_PER_MINUTE, 60, "arrivals")
 
 router = APIRouter(lifespan=retrying_credits)
 
@@ -52,7 +48,7 @@ def open_tab(opening: Opening, secret: Secret, database: Db) -> dict[str, Any]:
             return {"erased": True}
         participant = require_participant(connection, secret, lock=True)
         if opening.wording:
-            words = words_html(find_study(connection, opening.wording.study).definition.text)
+            words = words_html(study_for_participant(connection, opening.wording.study).definition.text)
             # The page's words have been edited since it was loaded, and could no longer be recorded. It reloads.
             if opening.wording.version != text_version(words):
                 return {"erased": False, "outdated": True}
@@ -91,19 +87,19 @@ def withdraw(secret: Secret, database: Db) -> dict[str, Any]:
 def enrol(
     name: str, body: Enrolment, secret: Secret, request: Request, database: Db, account: MaybeLogin
 ) -> dict[str, Any]:
-    arrivals.count(request)
+    request.app.state.arrivals.count(request)
     _, ticket = _study_and_ticket(request, database, name, QueryParams(body.query))
     with database.write() as connection:
         enrolment.enrol(connection, name, secret, body, logged_in=_may_preview(account), signed=bool(ticket))
     if body.simulation_pass is not None:
-        arrivals.count(request, -1)
+        request.app.state.arrivals.count(request, -1)
     return {}
 
 
 @router.post("/s/{name}/leave")
 def leave(name: str, body: Refusal, request: Request, database: Db, account: MaybeLogin) -> dict[str, Any]:
     """Count a visit that ended before consent. Nothing about the visitor is kept."""
-    arrivals.count(request)
+    request.app.state.arrivals.count(request)
     parameters = QueryParams(body.query)
     study, ticket = _study_and_ticket(request, database, name, parameters)
     with database.write() as connection:
@@ -149,7 +145,7 @@ def _study_and_ticket(
     request: Request, database: Database, name: str, parameters: QueryParams
 ) -> tuple[Study, str | None]:
     with database.read() as connection:
-        study = find_study(connection, name)
+        study = study_for_participant(connection, name)
     keys_url = request.app.state.settings.prolific_keys_url
     return study, signed_links.ticket_for(database, study, parameters, site_url=public_url(request), keys_url=keys_url)
 

@@ -19,7 +19,8 @@ from app.store.tables.participants import participants, recruits
 from app.store.tables.trials import observers, trials
 from app.studies.changes import log_change
 from app.studies.exclusions import exclude_by_hand
-from app.studies.study import Study, study_by_id
+from app.studies.study import Study
+from app.web.access import study_for
 from app.web.dependencies import CurrentStudy, Db, Login, RowId
 from app.web.pages import attachment, public_url, redirect, render
 from app.web.shown_once import page_showing, redirect_showing
@@ -81,13 +82,13 @@ def download_recruiter_ids(study: CurrentStudy, database: Db, account: Login) ->
 
 
 @router.post("/participants/find")
-def find_by_recruiter_id(study: CurrentStudy, database: Db, recruiter_id: Line) -> Response:
+def find_by_recruiter_id(study: CurrentStudy, database: Db, account: Login, recruiter_id: Line) -> Response:
     """A POST, to keep the id out of addresses and so out of a proxy's log."""
     query = sa.select(participants).join(recruits).where(recruits.c.id_hash == id_hash(study, recruiter_id.strip()))
     with database.read() as connection:
         if (found := connection.execute(query).first()) is None:
             raise NotFoundError("No participant of this study has that id. They may have withdrawn.")
-        return redirect(f"{study_by_id(connection, found.study_id).path}/participants/{found.id}")
+    return redirect(f"{study_for(database, account, found.study_id).path}/participants/{found.id}")
 
 
 @router.post("/participants/remove")

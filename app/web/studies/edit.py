@@ -19,7 +19,8 @@ from app.studies.images.image_review import review_images
 from app.studies.images.image_sets import ImageSet
 from app.studies.preview import cautions, outline, preview_grid
 from app.studies.stimuli import open_generated, own_images, prepare, tested_conditions
-from app.studies.study import Study, find_study
+from app.studies.study import Study
+from app.web.access import study_for
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm
 from app.web.pages import attachment, redirect, render
 from app.web.posted import posted_text, posted_zip
@@ -76,8 +77,7 @@ def submit(request: Request, study: CurrentStudy, database: Db, account: Login, 
                 database, definition, by=account.name, new_version=action == "new-version", based_on=seen
             )
         except ChangedElsewhereError:
-            with database.read() as connection:
-                study = find_study(connection, study.name)
+            study = study_for(database, account, study.name)
             seen = study.stamp
             raise ConflictError(
                 "The study was changed elsewhere after you opened this page; the Overview tab lists the changes. "

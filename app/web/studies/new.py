@@ -1,7 +1,6 @@
 """The page that adds studies, and the routes of its siblings."""
 
 import io
-from itertools import chain, count
 
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
@@ -19,7 +18,6 @@ from app.studies.images import image_uploads
 from app.studies.images.decoding import Fitting
 from app.studies.images.example import example_files
 from app.studies.images.image_sets import MAX_IMAGES
-from app.studies.study import latest_studies
 from app.web.data.imports import posted_trials
 from app.web.data.mapping_form import posted_mapping
 from app.web.dependencies import Db, Login, PostedForm
@@ -55,7 +53,7 @@ def example_zip() -> Response:
 @router.post("/studies/new/builtin")
 def from_builtin(database: Db, account: Login, form: PostedForm) -> Response:
     original = builtin(posted_text(form, "builtin"))
-    definition = from_fields(original.model_dump() | {"name": _free_name(database, original.name)})
+    definition = from_fields(original.model_dump() | {"name": new_studies.free_name(database, original.name)})
     return redirect(_add(database, definition, account.name))
 
 
@@ -76,7 +74,7 @@ def from_file(request: Request, database: Db, account: Login, form: PostedForm) 
         if not (files := posted_files(form, "study")):
             raise RefusedError("Choose a study file.")
         definition = from_toml(files[0].file.read(definitions.MAX_FILE_BYTES + 1))
-        if _free_name(database, definition.name) != definition.name:
+        if new_studies.free_name(database, definition.name) != definition.name:
             raise RefusedError(f"name: There is already a study called {definition.name!r}. Edit it, or rename this.")
         if posted_files(form, "images"):
             with posted_zip(form) as upload:
@@ -102,13 +100,7 @@ def from_trials(request: Request, database: Db, account: Login, form: PostedForm
 
 def _heading(database: Database, form: FormData) -> dict[str, str]:
     title = posted_text(form, "title")
-    return {"name": _free_name(database, new_studies.name_for(title)), "title": title}
-
-
-def _free_name(database: Database, wanted: str) -> str:
-    with database.read() as connection:
-        taken = {study.name for study in latest_studies(connection)}
-    return next(name for name in chain([wanted], (f"{wanted}-{number}" for number in count(2))) if name not in taken)
+    return {"name": new_studies.free_name(database, new_studies.name_for(title)), "title": title}
 
 
 def _add(database: Database, definition: Definition, by: str) -> str:

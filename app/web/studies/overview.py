@@ -13,7 +13,8 @@ from app.store.tables.studies import stimuli, studies, study_changes
 from app.store.tables.trials import observers
 from app.studies.changes import is_frozen, set_status
 from app.studies.stimuli import stored_stimuli
-from app.studies.study import Status, latest_studies, select_studies
+from app.studies.study import IS_LATEST, Status
+from app.web.access import studies_for
 from app.web.dependencies import CurrentStudy, Db, Login
 from app.web.pages import public_url, redirect, render
 
@@ -24,9 +25,9 @@ GALLERY_ROW = 10
 
 
 @router.get("/")
-def studies_page(request: Request, database: Db) -> Response:
+def studies_page(request: Request, database: Db, account: Login) -> Response:
+    listed = studies_for(database, account, IS_LATEST)[::-1]
     with database.read() as connection:
-        listed = latest_studies(connection)[::-1]
         usable = sa.select(observers.c.study_id).where(observers.c.group == "humans", observers.c.exclusion.is_(None))
         people = Counter(connection.scalars(usable))
         done = Counter(connection.scalars(sa.select(runs.c.study_id).where(runs.c.status == "done")))
@@ -38,7 +39,8 @@ def studies_page(request: Request, database: Db) -> Response:
 
 
 @router.get("/studies/{ref}")
-def overview_page(request: Request, database: Db, study: CurrentStudy) -> Response:
+def overview_page(request: Request, database: Db, account: Login, study: CurrentStudy) -> Response:
+    versions = studies_for(database, account, studies.c.name == study.name)
     changes = study_changes.select().where(study_changes.c.study_id == study.id).order_by(study_changes.c.id.desc())
     with database.read() as connection:
         return render(
@@ -50,7 +52,7 @@ def overview_page(request: Request, database: Db, study: CurrentStudy) -> Respon
             runs=Counter(run.status for run in study_runs(connection, study.id)),
             images=Counter(each.phase for each in stored_stimuli(connection, study.id)),
             frozen=is_frozen(connection, study),
-            versions=select_studies(connection, studies.c.name == study.name),
+            versions=versions,
             changes=connection.execute(changes.limit(200)).all(),
         )
 
