@@ -49,7 +49,8 @@ def test_a_recipe_names_the_field_that_it_refuses(field, value):
 
 
 def test_what_the_web_process_uses_needs_no_torch():
-    code = "import sys, ml.recipe, ml.convergence, ml.online, ml.stimuli.catalogue; sys.exit('torch' in sys.modules)"
+    modules = "ml.recipe, ml.convergence, ml.observers.online, ml.stimuli.catalogue"
+    code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0
 
 
