@@ -2,13 +2,15 @@
 
 import hashlib
 import secrets
-from datetime import timedelta
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from app.accounts.passwords import has_accounts
 from app.errors import ForbiddenError, NotFoundError
+from app.store.rows import read_rows, select_fields
 from app.store.schema import now
 from app.store.tables.accounts import accounts, tokens
 
@@ -77,9 +79,19 @@ def check_setup_token(connection: sa.Connection, secret: str) -> None:
         )
 
 
-def api_tokens(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
-    query = sa.select(tokens.c.id, accounts.c.name, tokens.c.label, tokens.c.read_only, tokens.c.created_at)
-    return list(connection.execute(query.join(accounts).where(tokens.c.purpose == "api", *where).order_by(tokens.c.id)))
+@dataclass
+class ApiToken:
+    id: int
+    # Its account's.
+    name: str
+    label: str
+    read_only: bool
+    created_at: datetime
+
+
+def api_tokens(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[ApiToken]:
+    query = select_fields(ApiToken, tokens, accounts).join(accounts).where(tokens.c.purpose == "api", *where)
+    return read_rows(ApiToken, connection.execute(query.order_by(tokens.c.id)))
 
 
 def revoke_token(connection: sa.Connection, token_id: int, *where: sa.ColumnElement[bool]) -> None:

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from app.design.arm import Arm, compile_arm
 from app.design.course import Course
-from app.store.participants import Participant
+from app.store.participants import Enrolled
 from app.studies.stimuli import stored_stimuli
 from app.studies.study import Study, study_by_id
 
@@ -22,7 +22,7 @@ class Courses:
         self._arms: LRUCache[tuple[int, str, int], Arm] = LRUCache(MAX_KEPT_ARMS)
         self._lock = threading.Lock()
 
-    def of(self, connection: sa.Connection, participant: Participant) -> Course:
+    def of(self, connection: sa.Connection, participant: Enrolled) -> Course:
         with self._lock:
             course = self._by_seed.get(participant.seed)
         if course is None:

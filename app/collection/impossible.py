@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from app.design.arm import Part
 from app.design.course import Place
 from app.design.protocol import Protocol
-from app.store.participants import Participant
+from app.store.participants import Enrolled
 from app.store.schema import now
 from app.store.tables.participants import participants
 from app.store.tables.studies import study_changes
@@ -58,7 +58,7 @@ def is_too_quick(protocol: Protocol, place: Place, start: ClockReading, arrival:
     return 0 <= arrival.uptime_s - start.uptime_s < least_s and 0 <= (arrival.at - start.at).total_seconds() < least_s
 
 
-def skipped_required_question(connection: sa.Connection, study: Study, participant: Participant) -> bool:
+def skipped_required_question(connection: sa.Connection, study: Study, participant: Enrolled) -> bool:
     """Whether someone who sends their first trial has gone past a question that they had to answer."""
     if not any(question.required for question in study.definition.questions):
         return False

@@ -1,6 +1,7 @@
 """Storing trials as they arrive. The server knows what was shown and when, and does the scoring."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -11,10 +12,11 @@ from app.collection import impossible
 from app.collection.courses import Courses
 from app.collection.impossible import ClockReading
 from app.collection.messages import Delivery, Trial
-from app.collection.records import NOT_ENROLLED, progress_of
+from app.collection.records import NOT_ENROLLED
 from app.design.course import Course, Place, Progress
 from app.errors import ConflictError, NotLoggedInError
-from app.store.participants import Participant, log_browser_events, log_event
+from app.store.participants import Enrolled, log_browser_events, log_event
+from app.store.rows import read_rows, select_fields
 from app.store.tables.intake import block_starts
 from app.store.tables.participants import participants
 from app.store.tables.trials import observers, trials
@@ -22,14 +24,19 @@ from app.studies.exclusions import apply_exclusions
 from app.studies.study import Study, study_by_id
 from ml.errors import RefusedError
 
+
+@dataclass
+class Sender(Enrolled):
+    source: str
+    exclusion: str | None
+    # When their block's first image went out, if it has.
+    at: datetime | None
+    uptime_s: float
+
+
 # Built once: this path runs for every trial.
 _SENDERS = (
-    sa.select(
-        *participants.c["id", "study_id", "secret_hash", "tab", "seed", "cell", "images_sent_to", "impossible"],
-        *participants.c[Progress._fields],
-        *observers.c["source", "exclusion"],
-        *block_starts.c[ClockReading._fields],
-    )
+    select_fields(Sender, participants, observers, block_starts)
     .select_from(participants.join(observers).outerjoin(block_starts))
     .where(participants.c.secret_hash.in_(sa.bindparam("hashes", expanding=True)))
     # Locked in one order, so that two processes cannot each wait for the other.
@@ -65,7 +72,7 @@ def take_deliveries(
 ) -> list[int | RefusedError]:
     """Store each message whole or refuse it whole, and give the number of trials now held for its sender."""
     hashes, arrival = [secret_hash(secret) for secret, _ in sent], impossible.read_clocks()
-    senders = {row.secret_hash: row for row in connection.execute(_SENDERS, {"hashes": hashes})}
+    senders = {row.secret_hash: row for row in read_rows(Sender, connection.execute(_SENDERS, {"hashes": hashes}))}
     studies = {each: study_by_id(connection, each) for each in {sender.study_id for sender in senders.values()}}
     reached: dict[str, Standing] = {}
     rows: list[dict[str, Any]] = []
@@ -98,14 +105,14 @@ def take_deliveries(
     return results
 
 
-def _standing_of(sender: Participant) -> Standing:
+def _standing_of(sender: Sender) -> Standing:
     block_start = ClockReading(sender.at, sender.uptime_s) if sender.at else None
-    return Standing(progress_of(sender), sender.images_sent_to, block_start, sender.impossible)
+    return Standing(sender.progress, sender.images_sent_to, block_start, sender.impossible)
 
 
 def _note_images(
     connection: sa.Connection,
-    sender: Participant,
+    sender: Sender,
     standing: Standing,
     images: ImagesSent,
     clocks: ClockReading,
@@ -124,12 +131,12 @@ def _accept(
     connection: sa.Connection,
     study: Study,
     course: Course,
-    sender: Participant,
+    sender: Sender,
     standing: Standing,
     delivery: Delivery,
     arrival: ClockReading,
 ) -> tuple[list[dict[str, Any]], Standing]:
-    """The new rows, and where they leave the participant. Nothing is written until all of them have passed."""
+    """Give the new rows, and where they leave the participant. Nothing is written until all of them have passed."""
     if delivery.tab != sender.tab:
         raise ConflictError("The study is open in another tab.")
     progress, images_sent_to, block_start, verdict, needs_check, passed_at = standing
@@ -165,9 +172,7 @@ def _accept(
     return rows, Standing(progress, images_sent_to, block_start, verdict, needs_check, passed_at)
 
 
-def _note_milestones(
-    connection: sa.Connection, study: Study, before: Participant, standing: Standing, at: datetime
-) -> None:
+def _note_milestones(connection: sa.Connection, study: Study, before: Sender, standing: Standing, at: datetime) -> None:
     progress, newly_impossible = standing.progress, standing.impossible != before.impossible
     if newly_impossible or standing.images_sent_to != before.images_sent_to:
         seen = {"images_sent_to": standing.images_sent_to, "impossible": standing.impossible}

@@ -1,9 +1,10 @@
-"""What a participant's browser may send. Every field has a limit."""
+"""What a participant's browser may send, with a limit on every field, and the short replies that it gets."""
 
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+SECRET_HEADER = "X-Participant"
 MAX_TRIALS_PER_REQUEST = 500
 MAX_EVENTS_PER_REQUEST = 100
 MAX_POSITION = 100_000
@@ -113,4 +114,15 @@ class Delivery(Message):
     events: list[Event] = Field([], max_length=MAX_EVENTS_PER_REQUEST)
 
 
-SECRET_HEADER = "X-Participant"
+class Done(Message):
+    pass
+
+
+class Opened(Message):
+    erased: bool = False
+    # The page's words have been edited since it was loaded.
+    outdated: bool = False
+
+
+class Credit(Message):
+    granted: bool

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from app.collection.records import progress_of
 from app.design.arm import compile_arm
 from app.design.course import Course, Progress
 from app.errors import NotFoundError
 from app.store.observers import IS_WHOLE
-from app.store.participants import Participant
+from app.store.participants import Human
+from app.store.rows import first_row, read_rows, select_fields
 from app.store.schema import now
 from app.store.tables.participants import departures, events, participants
 from app.store.tables.trials import observers
@@ -25,16 +26,15 @@ DROPPED_OUT_AFTER = timedelta(minutes=30)
 ACTIVE_WITHIN = timedelta(minutes=2)
 
 _REAL = (observers.c.source == "collected") & participants.c.impossible.is_(None)
-# Imported people have no participant's row, so its columns are null for them.
 _PEOPLE = (
-    sa.select(observers, *(column for column in participants.c if column.name not in ("id", "study_id")))
+    select_fields(Human, observers, participants)
     .outerjoin_from(observers, participants)
     .where(observers.c.kind == "human", IS_WHOLE)
 )
 
 
 class Person(NamedTuple):
-    row: Participant
+    row: Human
     quality: Quality
     # "active", "idle", "dropped out", "finished", "criterion" or "imported".
     state: str
@@ -46,6 +46,14 @@ class Person(NamedTuple):
     @property
     def silent_s(self) -> float | None:
         return (now() - self.row.seen_at).total_seconds() if self.row.seen_at else None
+
+
+@dataclass
+class Event:
+    at: datetime
+    kind: str
+    answered: int
+    detail: str
 
 
 def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
@@ -110,11 +118,12 @@ def list_people(
     query = _PEOPLE.where(observers.c.study_id == study.id, observers.c.source == source)
     query = query.order_by(observers.c.id.desc()).limit(limit).offset(offset)
     qualities = measure(connection, study, query.with_only_columns(observers.c.id))
-    return _described(connection, study, connection.execute(query).all(), qualities)
+    return _described(connection, study, read_rows(Human, connection.execute(query)), qualities)
 
 
-def find_row(connection: sa.Connection, study: Study, observer_id: int) -> Participant:
-    row = connection.execute(_PEOPLE.where(observers.c.study_id == study.id, observers.c.id == observer_id)).first()
+def find_row(connection: sa.Connection, study: Study, observer_id: int) -> Human:
+    query = _PEOPLE.where(observers.c.study_id == study.id, observers.c.id == observer_id)
+    row = first_row(Human, connection.execute(query))
     if row is None:
         raise NotFoundError("There is no such participant. Their data may have been deleted.")
     return row
@@ -125,19 +134,19 @@ def find_person(connection: sa.Connection, study: Study, observer_id: int) -> Pe
     return _described(connection, study, [row], measure(connection, study, [observer_id]))[0]
 
 
-def event_log(connection: sa.Connection, participant_id: int) -> Sequence[sa.Row[Any]]:
-    query = sa.select(events).where(events.c.participant_id == participant_id).order_by(events.c.at, events.c.id)
-    return connection.execute(query).all()
+def event_log(connection: sa.Connection, participant_id: int) -> list[Event]:
+    query = select_fields(Event, events).where(events.c.participant_id == participant_id)
+    return read_rows(Event, connection.execute(query.order_by(events.c.at, events.c.id)))
 
 
 def _described(
-    connection: sa.Connection, study: Study, rows: Sequence[Participant], qualities: dict[int, Quality]
+    connection: sa.Connection, study: Study, rows: Sequence[Human], qualities: dict[int, Quality]
 ) -> list[Person]:
     course: Course | None = None
     people = []
     for row in rows:
         quality = qualities.get(row.id, Quality())
-        if row.source == "imported":
+        if row.is_imported:
             people.append(Person(row, quality, "imported", "Imported", 1, []))
             continue
         signs = ([row.impossible] if row.impossible else []) + automation_signs(row, quality)
@@ -149,6 +158,6 @@ def _described(
         state = "active" if silence < ACTIVE_WITHIN else "idle" if silence < DROPPED_OUT_AFTER else "dropped out"
         # Blocks have the same lengths in everyone's course.
         course = course or Course(compile_arm(study.procedure, stored_stimuli(connection, study.id)), seed="")
-        done = row.answered / (row.answered + course.most_trials_left(progress_of(row)))
-        people.append(Person(row, quality, state, _block_name(study, progress_of(row)), done, signs))
+        done = row.answered / (row.answered + course.most_trials_left(row.progress))
+        people.append(Person(row, quality, state, _block_name(study, row.progress), done, signs))
     return people

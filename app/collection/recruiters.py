@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 from urllib.parse import parse_qs, parse_qsl, quote, urlencode, urlsplit
 
 from app.design.people import Recruitment
@@ -99,8 +99,14 @@ def id_hash(study: Study, recruiter_id: str) -> str:
     return hashlib.sha256(f"{study.name}:{recruiter_id.casefold()}".encode()).hexdigest()
 
 
-def exit_for(recruitment: Recruitment, outcome: str, recruiter_id: str | None) -> dict[str, str]:
+class Exit(TypedDict):
     """The code to show and the link to offer. Either may be empty."""
+
+    code: str
+    url: str
+
+
+def exit_for(recruitment: Recruitment, outcome: str, recruiter_id: str | None) -> Exit:
     exits = recruitment.exits
     defaults = {"criterion": exits.finished, "turned_away": exits.unsuitable}
     way_out: str = getattr(exits, outcome) or defaults.get(outcome, "")

@@ -11,7 +11,7 @@ import httpx2
 from app.accounts.tokens import new_secret, secret_hash
 from app.collection.courses import Courses
 from app.collection.messages import SECRET_HEADER
-from app.collection.records import progress_of, require_participant
+from app.collection.records import require_participant
 from app.design.course import Observer, Place
 from app.design.people import Question
 from app.design.texts import consent_version, text_html
@@ -85,7 +85,7 @@ class Visitor:
             self.load_images([trial["position"] for trial in step["trials"]][:limit])
             answered = [
                 self.trial(progress.answered, place.item.choices.index(response))
-                for place, response, progress in islice(course.take_block(observer, progress_of(participant)), limit)
+                for place, response, progress in islice(course.take_block(observer, participant.progress), limit)
             ]
             limit = limit and limit - len(answered)
             # A block at a time, as a browser does after a spell offline.

@@ -1,8 +1,8 @@
 """Granting SONA's credit from the server, so that it does not depend on a participant following a link."""
 
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
-from typing import Any
 from xml.etree import ElementTree
 
 import httpx2
@@ -12,6 +12,7 @@ from app.collection.recruiters import exit_for
 from app.design.people import Recruitment
 from app.settings import Settings
 from app.store.connection import Database
+from app.store.rows import first_row, read_rows, select_fields
 from app.store.schema import now
 from app.store.tables.participants import participants, recruits
 from app.studies.study import select_studies, study_by_id
@@ -22,9 +23,20 @@ TIMEOUT_S = 5
 FIRST_RETRY = timedelta(minutes=1)
 GIVE_UP_AFTER = timedelta(days=7)
 
+
+@dataclass
+class OwedCredit:
+    id: int
+    study_id: int
+    recruiter_id: str
+    outcome: str
+    ended_at: datetime
+    credit_tried_at: datetime | None
+
+
 # Only real participants have a row in `recruits`.
 _OWED = (
-    sa.select(recruits, *participants.c["study_id", "outcome", "ended_at"])
+    select_fields(OwedCredit, recruits, participants)
     .join(participants)
     .where(recruits.c.credited_at.is_(None), participants.c.ended_at.is_not(None), participants.c.impossible.is_(None))
 )
@@ -48,7 +60,7 @@ def server_side_url(link: str, settings: Settings) -> httpx2.URL | None:
 def grant_credit(database: Database, settings: Settings, participant_id: int) -> bool:
     """Ask SONA for one person's credit if a try is due, and say whether they have it."""
     with database.read() as connection:
-        owed = connection.execute(_OWED.where(recruits.c.id == participant_id)).first()
+        owed = first_row(OwedCredit, connection.execute(_OWED.where(recruits.c.id == participant_id)))
     if owed:
         _try_if_due(database, settings, owed)
     with database.read() as connection:
@@ -60,12 +72,12 @@ def grant_owed_credits(database: Database, settings: Settings) -> None:
     with database.read() as connection:
         on_sona = [each.id for each in select_studies(connection) if each.definition.recruitment.platform == "sona"]
         recent = _OWED.where(participants.c.study_id.in_(on_sona), participants.c.ended_at > now() - GIVE_UP_AFTER)
-        everyone = connection.execute(recent).all()
+        everyone = read_rows(OwedCredit, connection.execute(recent))
     for owed in everyone:
         _try_if_due(database, settings, owed)
 
 
-def _try_if_due(database: Database, settings: Settings, owed: sa.Row[Any]) -> None:
+def _try_if_due(database: Database, settings: Settings, owed: OwedCredit) -> None:
     tried_at = owed.credit_tried_at
     # Each wait is as long as all the earlier ones together.
     if tried_at and now() - tried_at < max(FIRST_RETRY, tried_at - owed.ended_at):

@@ -7,7 +7,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from app.collection.courses import Courses
-from app.collection.records import progress_of, recruiter_id_of
+from app.collection.records import recruiter_id_of
 from app.collection.recruiters import exit_for
 from app.collection.sona import is_credit_link
 from app.design.course import Course, Place, Progress
@@ -88,7 +88,7 @@ def next_step(connection: sa.Connection, courses: Courses, participant: Particip
         return _ending(connection, study, participant, participant.outcome)
     if study.definition.questions and participant.answers is None and not participant.answered:
         return Questions(study.definition.questions)
-    return _block(study, courses.of(connection, participant), progress_of(participant))
+    return _block(study, courses.of(connection, participant), participant.progress)
 
 
 def _ending(connection: sa.Connection, study: Study, participant: Participant, outcome: str) -> Ending:
@@ -149,7 +149,7 @@ def _trial(study: Study, place: Place, item: Item, position: int) -> Trial:
 def images_from(connection: sa.Connection, courses: Courses, participant: Participant, position: int) -> list[bytes]:
     """Give this trial's image and the next few of its block. A position means something else for each person."""
     if not participant.outcome:
-        place = courses.of(connection, participant).place(progress_of(participant))
+        place = courses.of(connection, participant).place(participant.progress)
         index = place.done + position - participant.answered - 1
         first_allowed = 0 if place.phase.keeps_images_in_view else place.done
         if first_allowed <= index < len(place.items):

@@ -1,6 +1,8 @@
 """The imports that a study has: listing them, and removing one."""
 
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
@@ -10,6 +12,7 @@ from app.files.csv_writing import as_csv
 from app.processes.progress import Report, unreported
 from app.store.connection import Database
 from app.store.observers import remove_observers, start_removing
+from app.store.rows import first_row, read_rows, select_fields
 from app.store.tables.trials import observers, trials
 from app.store.tables.uploads import imported_observers, imports
 from app.studies.changes import log_change
@@ -17,6 +20,22 @@ from app.studies.study import Study
 
 # By each file's SHA-256, what the observers of its import were called in their files.
 ImportedFiles = dict[str, frozenset[str]]
+
+
+@dataclass
+class Import:
+    id: int
+    files: dict[str, str]
+    notes: list[str]
+    is_whole: bool
+    by: str
+    created_at: datetime
+
+
+class ImportedObserver(NamedTuple):
+    name: str
+    kind: str
+    trials: int
 
 
 def imported_files(database: Database, study: Study) -> ImportedFiles:
@@ -30,15 +49,15 @@ def imported_files(database: Database, study: Study) -> ImportedFiles:
     return found
 
 
-def list_imports(connection: sa.Connection, study: Study) -> list[tuple[sa.Row[Any], list[sa.Row[Any]]]]:
-    """Each import with its observers, the latest first."""
-    found = connection.execute(imports.select().where(imports.c.study_id == study.id).order_by(imports.c.id.desc()))
+def list_imports(connection: sa.Connection, study: Study) -> list[tuple[Import, list[ImportedObserver]]]:
+    """List each import with its observers, the latest first."""
+    query = select_fields(Import, imports).where(imports.c.study_id == study.id).order_by(imports.c.id.desc())
     trial_count = sa.select(sa.func.count()).where(trials.c.observer_id == observers.c.id).scalar_subquery()
     people = sa.select(observers.c.name, observers.c.kind, trial_count.label("trials"))
     people = people.join(imported_observers).order_by(observers.c.id)
     return [
-        (each, list(connection.execute(people.where(imported_observers.c.import_id == each.id))))
-        for each in found.all()
+        (each, read_rows(ImportedObserver, connection.execute(people.where(imported_observers.c.import_id == each.id))))
+        for each in read_rows(Import, connection.execute(query))
     ]
 
 
@@ -65,10 +84,9 @@ def remove_import(database: Database, study: Study, import_id: int, *, by: str, 
             log_change(connection, study.id, by, f"Removed import {import_id}")
 
 
-def _find(connection: sa.Connection, study: Study, import_id: int) -> sa.Row[Any]:
-    found = connection.execute(
-        imports.select().where(imports.c.study_id == study.id, imports.c.id == import_id)
-    ).first()
+def _find(connection: sa.Connection, study: Study, import_id: int) -> Import:
+    query = select_fields(Import, imports).where(imports.c.study_id == study.id, imports.c.id == import_id)
+    found = first_row(Import, connection.execute(query))
     if found is None:
         raise NotFoundError("There is no such import.")
     return found

@@ -8,7 +8,8 @@ from app.design.section import exact
 from app.store.bulk import write_in_slices
 from app.store.connection import Database
 from app.store.observers import IS_WHOLE
-from app.store.participants import Participant, log_event
+from app.store.participants import Human, log_event
+from app.store.rows import read_rows, select_fields
 from app.store.tables.participants import participants
 from app.store.tables.trials import observers
 from app.studies.quality import Quality, automation_signs, measure
@@ -17,7 +18,7 @@ from app.studies.study import Study, study_by_id
 BY_HAND = "by hand"
 
 
-def exclusion_of(study: Study, person: Participant, quality: Quality) -> str | None:
+def exclusion_of(study: Study, person: Human, quality: Quality) -> str | None:
     """The first rule that applies."""
     rules = study.definition.exclusions
 
@@ -69,11 +70,11 @@ def _outdated(
     connection: sa.Connection, study: Study, whom: sa.ColumnElement[bool], *, lock: bool
 ) -> dict[int, str | None]:
     """The right exclusion of each of these participants whose stored one is wrong."""
-    query = sa.select(participants, observers.c.source, observers.c.exclusion).join(observers).where(whom, IS_WHOLE)
+    query = select_fields(Human, participants, observers).join(observers).where(whom, IS_WHOLE)
     if lock:
         # So that someone who ends at this moment waits for the new rules.
         query = query.order_by(participants.c.id).with_for_update(key_share=True)
-    people = connection.execute(query).all()
+    people = read_rows(Human, connection.execute(query))
     rules = study.definition.exclusions
     limits = (rules.max_fast_share, rules.max_mistimed_share, rules.max_times_hidden)
     needs_trials = rules.automation or any(limit is not None for limit in limits)
@@ -85,9 +86,9 @@ def _outdated(
     }
 
 
-def exclude_by_hand(connection: sa.Connection, study: Study, person: Participant, reason: str | None, by: str) -> None:
+def exclude_by_hand(connection: sa.Connection, study: Study, person: Human, reason: str | None, by: str) -> None:
     """With no reason, take it back. The study's rules still apply."""
-    if person.source == "imported":
+    if person.is_imported:
         _set_exclusion(connection, person.id, reason and f"{BY_HAND}: {reason}")
         return
     connection.execute(participants.update().where(participants.c.id == person.id).values(excluded_for=reason))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.store.participants import Participant
+from app.store.participants import Human
 from app.store.tables.participants import events
 from app.store.tables.trials import trials
 from app.studies.study import Study
@@ -59,7 +59,7 @@ def measure(connection: sa.Connection, study: Study, ids: Sequence[int] | sa.Sel
     return found
 
 
-def automation_signs(person: Participant, quality: Quality) -> list[str]:
+def automation_signs(person: Human, quality: Quality) -> list[str]:
     """What the browser itself reported. Never which errors were made: erring as a network does is a result."""
     signs = {"automated browser": person.device["webdriver"], "scripted input": quality.scripted}
     # A simulation is marked already.

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from PIL import Image
 
 from app.collection.courses import Courses
-from app.collection.records import progress_of, require_participant
+from app.collection.records import require_participant
 from app.collection.simulation import Visitor
 from app.store.schema import metadata
 from app.store.tables.intake import block_starts
@@ -132,7 +132,7 @@ class Player:
         position = self.remembered("shown")
         with self.database.read() as connection:
             participant = require_participant(connection, self.remembered("secret"))
-            place = Courses().of(connection, participant).place(progress_of(participant))
+            place = Courses().of(connection, participant).place(participant.progress)
         # The server may be some trials behind the browser, but never a block.
         place = place._replace(done=place.done + position - participant.answered - 1)
         self.given[position] = self.choose(place)

@@ -58,7 +58,10 @@ def test_the_page_of_an_earlier_version_is_not_sent_to_reload_for_ever(client, d
     definition = quick_definition(protocol={"exposure_ms": 100}, text={"words": {"start": "Steady"}})
     assert save_study(database, definition, by="test", new_version=True).version == 2
     setup = json.loads(re.findall(r'id="setup">(.*?)</script>', client.get("/s/polygons@1").text)[0])
-    assert visitor.ask("/p/open", {"tab": "again", "wording": setup["wording"]}).json() == {"erased": False}
+    assert visitor.ask("/p/open", {"tab": "again", "wording": setup["wording"]}).json() == {
+        "erased": False,
+        "outdated": False,
+    }
 
 
 @pytest.mark.slow

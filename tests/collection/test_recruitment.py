@@ -270,7 +270,7 @@ def test_withdrawing_deletes_everything_but_the_fact(client, database, add_study
     assert {name for name in after if after[name] != before[name]} == {"consents", "texts", "departures"}
     assert prolific_id(1) not in str(after)
     assert [row.outcome for row in all_rows(database, departures)] == ["withdrew"]
-    assert visitor.ask("/p/open", {"tab": "later"}).json() == {"erased": True}
+    assert visitor.ask("/p/open", {"tab": "later"}).json() == {"erased": True, "outdated": False}
     assert try_to_enrol(client, database, study, query=prolific_query(1)).status_code == 409
     play_over_http(client, database, study, query=prolific_query(2), trials=0)
     assert sources(database) == [("p002", "humans", "collected")]

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from app.collection.courses import Courses
 from app.collection.monitor import list_people
-from app.collection.records import progress_of, require_participant
+from app.collection.records import require_participant
 from app.design.course import Course, Progress
 from app.design.definition import to_toml
 from app.design.items import Stimulus
@@ -148,7 +148,7 @@ def test_in_a_browser_earlier_images_stay_in_view_even_after_a_reload(page, data
         expect(page.locator("#image")).to_be_visible()
         with database.read() as connection:
             person = require_participant(connection, player.remembered("secret"))
-            _, _, items, done = Courses().of(connection, person).place(progress_of(person))
+            _, _, items, done = Courses().of(connection, person).place(person.progress)
         stimuli, choices = [item.stimulus for item in items], items[done].choices
         assert hashes("#image") == [stimuli[done].hash]
         for place, category in enumerate(choices, 1):

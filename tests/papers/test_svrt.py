@@ -66,7 +66,7 @@ def test_paper_scale_has_the_papers_recipe_on_every_problem():
         assert sorted(each.problem for each in own) == list(range(1, 24))
         recipes = {(e.plan.steps, e.plan.batch_size, e.plan.weight_decay, e.plan.learning_rate) for e in own}
         assert recipes == {(25_000, batch_size, decay, 1e-3)}
-        assert own[0].plan.extended_images_per_cell + own[0].definition().protocol.shared_per_cell == 10_000
+        assert own[0].plan.extended_images_per_cell + own[0].definition().procedure.shared_per_cell == 10_000
 
 
 def test_verdicts_and_tables_follow_the_scores(settings, database, dashboard):

@@ -6,6 +6,8 @@ Someone who leaves afterwards stays in the total, and takes their id with them, 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -15,6 +17,7 @@ from app.collection.payment.submissions import has_export, version_ids
 from app.design.texts import major_units
 from app.errors import ConflictError, NotFoundError
 from app.store.connection import Database
+from app.store.rows import read_rows, select_fields
 from app.store.schema import now
 from app.store.tables.participants import participants, recruits
 from app.store.tables.payments import bonus_batches, bonuses
@@ -38,12 +41,38 @@ NEEDS_EXPORT = (
 )
 
 
+@dataclass
+class BatchRow:
+    id: int
+    platform: str
+    recruiter_study_id: str | None
+    currency: str
+    created_at: datetime
+    created_by: str
+    listed_at: datetime | None
+    paid_at: datetime | None
+
+
+@dataclass
+class Line:
+    """One person's bonus. Their own columns are None once they have withdrawn or been deleted."""
+
+    id: int
+    batch_id: int
+    pence: int
+    left_out: bool
+    recruiter_id: str | None
+    recruiter_study_id: str | None
+    submission_status: str | None
+    impossible: str | None
+
+
 class Batch(NamedTuple):
-    row: sa.Row[Any]
+    row: BatchRow
     # The bonuses in its total.
-    lines: list[sa.Row[Any]]
+    lines: list[Line]
     # Those of people who left before the list was fixed.
-    left_out: list[sa.Row[Any]]
+    left_out: list[Line]
     # Why its list cannot be downloaded, though it has not been paid.
     problem: str | None
 
@@ -90,27 +119,24 @@ def batches(connection: sa.Connection, study: Study, *where: sa.ColumnElement[bo
     """Those of every version, the latest first."""
     chosen = (bonus_batches.c.study_id.in_(version_ids(study)), *where)
     query = (
-        sa.select(
-            bonuses,
-            *recruits.c["recruiter_id", "recruiter_study_id"],
-            *participants.c["submission_status", "impossible"],
-        )
+        select_fields(Line, bonuses, recruits, participants)
         .select_from(bonuses.join(bonus_batches).outerjoin(participants).outerjoin(recruits))
         .where(*chosen)
         .order_by(bonuses.c.id)
     )
     lines = defaultdict(list)
-    for line in connection.execute(query):
+    for line in read_rows(Line, connection.execute(query)):
         lines[line.batch_id].append(line)
     exported = has_export(connection, study)
-    rows = connection.execute(sa.select(bonus_batches).where(*chosen).order_by(bonus_batches.c.id.desc()))
+    latest_first = select_fields(BatchRow, bonus_batches).where(*chosen).order_by(bonus_batches.c.id.desc())
+    rows = read_rows(BatchRow, connection.execute(latest_first))
     return [_batch(row, lines[row.id], exported=exported) for row in rows]
 
 
-def _batch(row: sa.Row[Any], all_lines: list[sa.Row[Any]], *, exported: bool) -> Batch:
+def _batch(row: BatchRow, all_lines: list[Line], *, exported: bool) -> Batch:
     is_fixed = row.listed_at or row.paid_at
-    lines: list[sa.Row[Any]] = []
-    left_out: list[sa.Row[Any]] = []
+    lines: list[Line] = []
+    left_out: list[Line] = []
     for line in all_lines:
         is_left_out = line.left_out if is_fixed else line.recruiter_id is None
         (left_out if is_left_out else lines).append(line)

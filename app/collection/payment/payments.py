@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
 from fractions import Fraction
 from math import floor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from app.collection.payment.submissions import has_export, recruited, versions_of
 from app.design.people import Payment
 from app.design.section import exact
+from app.store.rows import first_row, select_fields
 from app.store.tables.participants import participants, recruits
 from app.store.tables.payments import bonus_batches, bonuses
 from app.store.tables.trials import observers, trials
@@ -45,6 +48,16 @@ class Uncredited(NamedTuple):
     name: str
     version: Study
     problem: str | None
+
+
+@dataclass
+class Bonus:
+    """One person's, with the columns of its batch."""
+
+    id: int
+    pence: int
+    currency: str
+    paid_at: datetime | None
 
 
 def bonus_pence(payment: Payment, correct: int, total: int) -> int:
@@ -117,6 +130,6 @@ def credits_owed(connection: sa.Connection, study: Study) -> list[Uncredited]:
     ]
 
 
-def bonus_of(connection: sa.Connection, participant_id: int) -> sa.Row[Any] | None:
-    query = sa.select(bonus_batches, bonuses.c.pence).join(bonuses).where(bonuses.c.participant_id == participant_id)
-    return connection.execute(query).first()
+def bonus_of(connection: sa.Connection, participant_id: int) -> Bonus | None:
+    query = select_fields(Bonus, bonus_batches, bonuses).join(bonuses).where(bonuses.c.participant_id == participant_id)
+    return first_row(Bonus, connection.execute(query))

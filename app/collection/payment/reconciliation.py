@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from app.collection.payment.submissions import PAYABLE, has_export, recruited, version_ids, versions_of
-from app.store.participants import Participant
+from app.collection.payment.submissions import PAYABLE, Recruit, has_export, recruited, version_ids, versions_of
 from app.store.tables.participants import recruits
 from app.store.tables.payments import stray_submissions
 from app.studies.study import Study
@@ -44,7 +43,7 @@ _BY_STATUS = {
     "TIMED-OUT": UNPAID,
     "RETURNED": UNPAID,
 }
-_ENDS = {"finished": "Finished", "criterion": "Missed the criterion"}
+_ENDS: dict[str | None, str] = {"finished": "Finished", "criterion": "Missed the criterion"}
 
 
 class Mismatch(NamedTuple):
@@ -95,7 +94,7 @@ def reconcile(connection: sa.Connection, study: Study) -> Reconciliation | None:
     return Reconciliation(matched, {finding: people for finding, people in mismatches.items() if people})
 
 
-def _finding(person: Participant) -> Finding | None:
+def _finding(person: Recruit) -> Finding | None:
     payable = person.submission_status in PAYABLE
     if person.impossible:
         return IMPOSSIBLE if payable else None

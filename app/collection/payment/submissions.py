@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -13,7 +15,7 @@ from app.files.table import LINE, read_table
 from app.processes.helpers import isolated
 from app.store.bulk import write_in_slices
 from app.store.connection import Database, insert_new
-from app.store.participants import Participant
+from app.store.rows import read_rows, select_fields
 from app.store.tables.participants import departures, participants, recruits
 from app.store.tables.payments import stray_submissions
 from app.store.tables.studies import studies
@@ -37,6 +39,24 @@ class Submission(NamedTuple):
     recruiter_id: str
     submission_id: str | None
     status: str
+
+
+@dataclass
+class Recruit:
+    """A participant whom a recruiter sent."""
+
+    id: int
+    name: str
+    id_hash: str
+    recruiter_id: str
+    submission_ids: list[str]
+    recruiter_study_id: str | None
+    submission_status: str | None
+    answered: int
+    outcome: str | None
+    impossible: str | None
+    credited_at: datetime | None
+    credit_problem: str | None
 
 
 @isolated
@@ -69,14 +89,14 @@ def versions_of(connection: sa.Connection, study: Study) -> list[Study]:
     return select_studies(connection, studies.c.name == study.name)
 
 
-def recruited(connection: sa.Connection, version: Study) -> Sequence[Participant]:
+def recruited(connection: sa.Connection, version: Study) -> Sequence[Recruit]:
     query = (
-        sa.select(recruits, observers.c.name, *participants.c["outcome", "answered", "submission_status", "impossible"])
+        select_fields(Recruit, recruits, participants, observers)
         .select_from(recruits.join(participants).join(observers))
         .where(participants.c.study_id == version.id)
         .order_by(recruits.c.id)
     )
-    return connection.execute(query).all()
+    return read_rows(Recruit, connection.execute(query))
 
 
 def has_export(connection: sa.Connection, study: Study) -> bool:
@@ -123,7 +143,7 @@ def _includes(submissions: list[Submission], submission_ids: list[str]) -> bool:
     return not (exported and submission_ids) or not exported.isdisjoint(map(str.casefold, submission_ids))
 
 
-def _study_of_export(filename: str, people: list[Participant], submissions: list[Submission]) -> str:
+def _study_of_export(filename: str, people: list[Recruit], submissions: list[Submission]) -> str:
     """Which of Prolific's studies an export is of. It has no column for that, and a file can be renamed."""
     if named := STUDY_IN_FILE_NAME.search(filename):
         return named[1]
@@ -134,7 +154,7 @@ def _study_of_export(filename: str, people: list[Participant], submissions: list
     return f"unnamed-{hashlib.sha256(repr(submissions).encode()).hexdigest()[:6]}"
 
 
-def _speaks_for(person: Participant, status: str, recruiter_study_id: str, *, enrolled_by_it: bool) -> bool:
+def _speaks_for(person: Recruit, status: str, recruiter_study_id: str, *, enrolled_by_it: bool) -> bool:
     """Whether this export's status is to be recorded for the person.
 
     Someone paid for the pilot, who then opens the main study and returns it, has not returned their data.

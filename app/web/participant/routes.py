@@ -1,14 +1,12 @@
 """What a participant's browser talks to, from arriving to leaving."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 from starlette.datastructures import QueryParams
 
 from app.accounts.tokens import Account
 from app.collection import enrolment, readings, signed_links, sona, steps
-from app.collection.messages import Answers, Enrolment, Opening, Refusal
+from app.collection.messages import Answers, Credit, Done, Enrolment, Opened, Opening, Refusal
 from app.collection.records import NOT_ENROLLED, find_participant, require_participant
 from app.collection.recruiters import exit_for, id_parameter, person_query
 from app.design.people import UNPAID_EXITS
@@ -42,37 +40,37 @@ def next_step(secret: Secret, database: Db, request: Request) -> steps.Step:
 
 
 @router.post("/p/open")
-def open_tab(opening: Opening, secret: Secret, database: Db) -> dict[str, Any]:
+def open_tab(opening: Opening, secret: Secret, database: Db) -> Opened:
     with database.write() as connection:
         if not find_participant(connection, secret) and enrolment.was_erased(connection, secret):
-            return {"erased": True}
+            return Opened(erased=True)
         participant = require_participant(connection, secret, lock=True)
         if opening.wording:
             words = words_html(study_for_participant(connection, opening.wording.study).definition.text)
-            # The page's words have been edited since it was loaded, and could no longer be recorded. It reloads.
+            # Its words could no longer be recorded, so the page reloads.
             if opening.wording.version != text_version(words):
-                return {"erased": False, "outdated": True}
+                return Opened(outdated=True)
             readings.record(connection, participant.id, readings.Reading("words", words))
         enrolment.open_tab(connection, participant, opening)
-    return {"erased": False}
+    return Opened()
 
 
 @router.post("/p/answers")
-def answer(given: Answers, secret: Secret, database: Db) -> dict[str, Any]:
+def answer(given: Answers, secret: Secret, database: Db) -> Done:
     with database.write() as connection:
         enrolment.store_answers(connection, require_participant(connection, secret, lock=True), given.answers)
-    return {}
+    return Done()
 
 
 @router.post("/p/credit")
-def claim_credit(secret: Secret, database: Db, settings: Config) -> dict[str, Any]:
+def claim_credit(secret: Secret, database: Db, settings: Config) -> Credit:
     with database.read() as connection:
         participant = require_participant(connection, secret)
-    return {"granted": sona.grant_credit(database, settings, participant.id)}
+    return Credit(granted=sona.grant_credit(database, settings, participant.id))
 
 
 @router.post("/p/withdraw")
-def withdraw(secret: Secret, database: Db) -> dict[str, Any]:
+def withdraw(secret: Secret, database: Db) -> Done:
     """Succeeds only if the data are gone, whether by this request or an earlier one."""
     with database.write() as connection:
         if participant := find_participant(connection, secret, lock=True):
@@ -80,24 +78,22 @@ def withdraw(secret: Secret, database: Db) -> dict[str, Any]:
         elif not enrolment.was_erased(connection, secret):
             raise NotLoggedInError(NOT_ENROLLED)
     database.erase_log()
-    return {}
+    return Done()
 
 
 @router.post("/s/{name}/enrol")
-def enrol(
-    name: str, body: Enrolment, secret: Secret, request: Request, database: Db, account: MaybeLogin
-) -> dict[str, Any]:
+def enrol(name: str, body: Enrolment, secret: Secret, request: Request, database: Db, account: MaybeLogin) -> Done:
     request.app.state.arrivals.count(request)
     _, ticket = _study_and_ticket(request, database, name, QueryParams(body.query))
     with database.write() as connection:
         enrolment.enrol(connection, name, secret, body, logged_in=_may_preview(account), signed=bool(ticket))
     if body.simulation_pass is not None:
         request.app.state.arrivals.count(request, -1)
-    return {}
+    return Done()
 
 
 @router.post("/s/{name}/leave")
-def leave(name: str, body: Refusal, request: Request, database: Db, account: MaybeLogin) -> dict[str, Any]:
+def leave(name: str, body: Refusal, request: Request, database: Db, account: MaybeLogin) -> Done:
     """Count a visit that ended before consent. Nothing about the visitor is kept."""
     request.app.state.arrivals.count(request)
     parameters = QueryParams(body.query)
@@ -106,7 +102,7 @@ def leave(name: str, body: Refusal, request: Request, database: Db, account: May
         admission = enrolment.admit(connection, study, parameters, logged_in=_may_preview(account), signed=bool(ticket))
         if admission.source == "collected":
             connection.execute(departures.insert().values(study_id=study.id, outcome=body.outcome))
-    return {}
+    return Done()
 
 
 @router.get("/s/{name}")
@@ -150,7 +146,7 @@ def _study_and_ticket(
     return study, signed_links.ticket_for(database, study, parameters, site_url=public_url(request), keys_url=keys_url)
 
 
-def _setup(study: Study, request: Request, admission: enrolment.Admission | None) -> dict[str, Any]:
+def _setup(study: Study, request: Request, admission: enrolment.Admission | None) -> dict[str, object]:
     recruitment = study.definition.recruitment
     recruiter_id = request.query_params.get(id_parameter(recruitment), "").strip()
     is_preview = admission is not None and admission.source == "preview"
