@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from app.analysis.estimate import Contrast
 from app.analysis.estimates import estimates
+from app.analysis.plan import Contrast, Plan
 from app.imports.trial_files.mapping import Mapping
 from app.imports.trial_files.reading import read_trials
 from app.imports.trial_files.sources import File, open_files
@@ -59,7 +59,7 @@ def main() -> None:
     print(f"{'observers x trials':30}{'read, s':>10}{'analyse, s':>12}{'estimates':>12}")
     for name, data in cases.items():
         read = partial(trials_in, data)
-        analyse = partial(estimates, read(), "0", [Contrast("planned", ("1", "2"), ("3", "4"))])
+        analyse = partial(estimates, read(), Plan("0", (Contrast("planned", ("1", "2"), ("3", "4")),)))
         read_s, analyse_s = median_s(read), median_s(analyse)
         figures |= {f"read_{name}_s": read_s, f"analyse_{name}_s": analyse_s}
         print(f"{name:30}{read_s:10.2f}{analyse_s:12.2f}{len(analyse()):12,}")

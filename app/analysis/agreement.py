@@ -8,7 +8,7 @@ IMAGE = ("stimulus", "condition", "category")
 
 
 def stimulus_answers(trials: pl.DataFrame) -> pl.DataFrame:
-    """For each image that people can be shown, each group and each response: its `count`, the commonest first."""
+    """Count each group's responses to each image that people can be shown, with the greatest `count` first."""
     return (
         trials.with_columns(is_forced=without_right_answer(trials))
         .filter(pl.col("stimulus").is_not_null(), pl.col("test_set").ne_missing("extended"))

@@ -57,17 +57,19 @@ class Group:
         return "learners" if self.takes_protocol else "seeds"
 
 
-def counted(trials: pl.DataFrame, *, with_excluded: bool = False, by_streak: bool = False) -> pl.DataFrame:
+def counted(
+    trials: pl.DataFrame, *, with_excluded: bool = False, training_is_measurement: bool = False
+) -> pl.DataFrame:
     """Keep the trials that analysis may use. This is the one rule for who counts, and applying it twice is harmless.
 
     Previews never count, and simulated participants are never among the people. Someone who is excluded only for how
-    far they got keeps their training trials, except `by_streak`, where training is the measurement itself.
+    far they got keeps their training trials, unless training is the measurement itself because there is no test.
     """
     if "excluded" in trials.columns:
         reason = pl.col("exclusion").cast(pl.String) if "exclusion" in trials.columns else pl.lit(None, pl.String)
         if with_excluded:
             counts_anyway = ~reason.is_in(VOID_EXCLUSIONS).fill_null(False)
-        elif by_streak:
+        elif training_is_measurement:
             counts_anyway = pl.lit(False)
         else:
             counts_anyway = reason.is_in(OUTCOME_EXCLUSIONS).fill_null(False) & (pl.col("phase") == "training")
@@ -88,7 +90,7 @@ def counted(trials: pl.DataFrame, *, with_excluded: bool = False, by_streak: boo
 
 
 def by_stimulus_set(trials: pl.DataFrame) -> dict[str | None, pl.DataFrame]:
-    """Trials that name no set belong to the only one, if there is only one."""
+    """Split trials by their set. Those that name none belong to the only one, if there is only one."""
     named = trials["stimulus_set"].drop_nulls().unique()
     if len(named) == 1:
         return {named[0]: trials}
@@ -116,7 +118,7 @@ def without_right_answer(trials: pl.DataFrame) -> pl.Series:
 
 
 def groups_of(trials: pl.DataFrame) -> list[Group]:
-    """People first, then simulated participants, then networks by name."""
+    """List the groups: people first, then simulated participants, then networks by name."""
     is_network, in_blocks = (pl.col("kind") == "network").any(), pl.col("block").is_not_null().any()
     rows = trials.group_by("group").agg(is_network, pl.col("observer").unique(), in_blocks).iter_rows()
     groups = [Group(name, network, tuple(in_order(members)), blocks) for name, network, members, blocks in rows]
@@ -124,7 +126,7 @@ def groups_of(trials: pl.DataFrame) -> list[Group]:
 
 
 def in_order(labels: Iterable[str]) -> list[str]:
-    """Distinct labels as a person would sort them, so that no result depends on the order of rows."""
+    """Sort the distinct labels as a person would, so that no result depends on the order of rows."""
     return sorted(set(labels), key=_natural)
 
 

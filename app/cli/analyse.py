@@ -7,13 +7,11 @@ from typing import Annotated
 import typer
 lazy from pydantic_core import to_json
 
-from app.analysis.estimate import Contrast
+from app.analysis.plan import Contrast, Criterion, Plan
 from app.cli import trial_options as options
 from ml.errors import RefusedError
-lazy from app.analysis.estimates import Plan, estimates
-lazy from app.analysis.learning import Criterion
+lazy from app.analysis.estimates import estimates
 lazy from app.analysis.printing import print_tables
-lazy from app.analysis.streaks import StreakCriterion
 lazy from app.analysis.trials import counted, groups_of, in_order
 lazy from app.design.definition import from_toml
 lazy from app.imports.trial_files.sources import read_path
@@ -60,9 +58,13 @@ def analyse(
     save_mapping: options.SaveMapping = None,
 ) -> None:
     """Analyse trial files: accuracy, t-tests, contrasts and error consistency, with 95% intervals."""
-
-    asked = Plan(baseline, tuple(map(_contrast, contrast or ())), Criterion(criterion) if criterion else None)
-    filed = _study_plan(study) if study else asked
+    contrasts = tuple(map(_contrast, contrast or ()))
+    filed = planned_analysis(from_toml(read_path(study))) if study else Plan()
+    plan = filed._replace(
+        baseline=baseline or filed.baseline,
+        contrasts=contrasts or filed.contrasts,
+        criterion=Criterion(criterion) if criterion else filed.criterion,
+    )
     chosen = options.mapping_from(
         mapping,
         column=column or [],
@@ -76,29 +78,22 @@ def analyse(
     all_trials = options.read_and_report(files, chosen)
     if save_mapping:
         options.save(chosen, save_mapping)
-    by_streak = isinstance(asked.criterion or filed.criterion, StreakCriterion)
-    trials = counted(all_trials, with_excluded=with_excluded, by_streak=by_streak)
+    trials = counted(all_trials, with_excluded=with_excluded, training_is_measurement=plan.training_is_measurement)
     if trials.is_empty():
         advice = "" if with_excluded else " Try --with-excluded."
         raise RefusedError(f"Every trial is a preview's or an excluded participant's.{advice}")
     unexplained = all_trials.filter(all_trials["exclusion"].is_null(), excluded=True, phase="training")
-    if len(unexplained) and not (with_excluded or by_streak):
+    if len(unexplained) and not (with_excluded or plan.training_is_measurement):
         print(_UNEXPLAINED.format(unexplained["observer"].n_unique()), file=sys.stderr)
     conditions = in_order(trials["condition"].unique())
-    for name in [baseline, *(name for each in asked.contrasts for name in each.first + each.second)]:
+    for name in [baseline, *(name for each in contrasts for name in each.first + each.second)]:
         if name is not None and name not in conditions:
             raise RefusedError(f"The trials have no condition named {name}. They have: {', '.join(conditions[:20])}.")
-    plan = Plan(baseline or filed.baseline, asked.contrasts or filed.contrasts, asked.criterion or filed.criterion)
-    found = estimates(trials, *plan, extended=extended, list_pairs=as_json)
+    found = estimates(trials, plan, extended=extended, list_pairs=as_json)
     if as_json:
         print(to_json([estimate.record() for estimate in found], ensure_ascii=True).decode())
     else:
         print_tables(found, groups_of(trials))
-
-
-def _study_plan(path: Path) -> Plan:
-
-    return planned_analysis(from_toml(read_path(path)))
 
 
 def _contrast(text: str) -> Contrast:

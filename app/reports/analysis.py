@@ -11,7 +11,7 @@ from app.analysis.estimates import estimates
 from app.analysis.trials import by_stimulus_set, counted, groups_of
 from app.errors import NotFoundError
 from app.reports.plan import planned_analysis
-from app.reports.results import Analysed, Results, View
+from app.reports.results import Analysed, Results, StartedRun, View
 from app.store.tables.runs import runs
 from app.store.tables.trials import observers
 from app.store.trials import load_trials, trials_stamp
@@ -34,9 +34,9 @@ def analyse(connection: sa.Connection, study: Study, view: View, *, list_pairs: 
     person = observers.alias()
     pairs = sa.select(observers.c.name, person.c.name).join(person, observers.c.matched_to_id == person.c.id)
     matched = {row[0]: row[1] for row in connection.execute(pairs.where(observers.c.study_id == study.id))}
-    frame = load_trials(connection, study.id)
-    frame = counted(frame, with_excluded=view.with_excluded, by_streak=bool(study.definition.protocol.streak))
-    found = estimates(frame, *planned_analysis(study.definition), extended=view.extended, list_pairs=list_pairs)
+    plan, frame = planned_analysis(study.definition), load_trials(connection, study.id)
+    frame = counted(frame, with_excluded=view.with_excluded, training_is_measurement=plan.training_is_measurement)
+    found = estimates(frame, plan, extended=view.extended, list_pairs=list_pairs)
     sets = {
         name: Analysed(
             [estimate for estimate in found if estimate.stimulus_set == name],
@@ -59,6 +59,7 @@ def results_of(
     if analysis and view.stimulus_set and view.stimulus_set not in sets:
         raise NotFoundError(f"This study has no trials from a stimulus set called {view.stimulus_set!r}.")
     chosen = view.stimulus_set or (own if own in sets else next(iter(sets), own))
-    query = sa.select(*runs.c["label", "seed", "status", "checks", "record"]).where(runs.c.study_id == study.id)
-    started = connection.execute(query.where(runs.c.status.not_in(["failed", "cancelled"])).order_by(runs.c.id))
-    return Results(study, view, sets.get(chosen) or Analysed(), chosen, list(sets), started.all(), is_current)
+    query = sa.select(*runs.c[StartedRun._fields]).where(runs.c.study_id == study.id)
+    rows = connection.execute(query.where(runs.c.status.not_in(["failed", "cancelled"])).order_by(runs.c.id))
+    started = [StartedRun(*row) for row in rows]
+    return Results(study, view, sets.get(chosen) or Analysed(), chosen, list(sets), started, is_current)

@@ -32,7 +32,7 @@ _CURVE_PX, _SMALL_CURVE_PX = 230, 90
 
 
 def spec(figure: Figure, results: Results, width_px: int = PRINT_WIDTH_PX) -> dict[str, Any]:
-    """Panels wrap to fit `width_px`."""
+    """Describe a figure in Vega-Lite, with its panels wrapped to fit `width_px`."""
     return themed(_DRAW[figure.name](figure.rows, results, width_px), figure)
 
 
@@ -67,7 +67,7 @@ def _tooltip(*fields: str, number: str = ".1%") -> list[alt.Tooltip]:
 
 
 def _once() -> alt.Chart:
-    """A layer of one mark a panel. As the first layer it would cost the panel its grid, since it has only one axis."""
+    """Make a layer of one mark a panel. It has only one axis, so as the first layer it would cost a panel its grid."""
     return alt.Chart().transform_aggregate(rows="count()")
 
 
@@ -130,7 +130,7 @@ def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
 def _dots(
     rows: list[Row], by: str, x: alt.X, colour: alt.Color, mark_at: float, number: str, width_px: int, *under: Any
 ) -> Any:
-    """A point and its interval for each row, on one line for each value of `by`."""
+    """Draw a point and its interval for each row, on one line for each value of `by`."""
     lines, names = distinct(rows, by), distinct(rows, "observer")
     axis = alt.Axis(
         labelLimit=width_px // 3,
@@ -225,7 +225,7 @@ def _matched(rows: list[Row], results: Results, width_px: int) -> Any:
 
 
 def _facets(layers: Any, field: str, columns: int, panel_px: int) -> Any:
-    """In the order of the rows' `place`."""
+    """Draw a panel for each value of `field`, in the order of the rows' `place`."""
     order = alt.EncodingSortField("place", op="min")
     facet = alt.Facet(f"{field}:N", sort=order, title=None, header=alt.Header(labelLimit=panel_px, labelPadding=6))
     return layers.facet(facet, columns=columns, spacing=GAP_PX - 4)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from app.analysis.estimate import METRICS, Estimate
+from app.analysis.estimate import Estimate
 from app.analysis.trials import NO_CONDITION, in_order
 from app.reports.plan import PUBLISHED
 from app.reports.results import Results
@@ -24,7 +24,7 @@ class Figure:
 
 
 def figures(results: Results, condition: str | None = None) -> dict[str, Figure]:
-    """Those that have anything to show. `condition` narrows the confusion matrices."""
+    """Make the figures that have anything to show. `condition` narrows the confusion matrices."""
     made = (
         _accuracy(results),
         _contrasts(results),
@@ -82,7 +82,7 @@ def _accuracy(results: Results) -> Figure:
 def _contrasts(results: Results) -> Figure:
     found = [e for name in results.shown for e in results.all("contrast", name) if e.value is not None]
     rows = [_row(results, e, "contrast") for e in found]
-    caption = f"{METRICS['contrast'].definition} Bars are 95% intervals"
+    caption = f"{results.metrics['contrast'].definition} Bars are 95% intervals"
     caption += "; published means do not give one." if results.all("contrast", PUBLISHED) else "."
     return Figure("contrasts", "Planned contrasts", caption + _credit(results), rows)
 
@@ -92,7 +92,7 @@ def _consistency(results: Results) -> Figure:
     found = results.consistencies
     rows = [_row(results, e, "minimum", "maximum", other=results.name(people)) for e in found if e.value is not None]
     caption = (
-        f"{METRICS['error_consistency'].definition} Lines are 95% intervals over images, and grey bars the "
+        f"{results.metrics['error_consistency'].definition} Lines are 95% intervals over images, and grey bars the "
         "range that the two accuracies allow."
     )
     return Figure("consistency", f"Error consistency with {results.name(people).lower()}", caption, rows)
@@ -143,12 +143,10 @@ def _training(results: Results) -> Figure:
         for number, run in enumerate(results.runs if results.is_planned else (), start=1)
         for check in run.checks
     ]
-    training, streak = results.study.definition.protocol.training, results.study.definition.protocol.streak
-    caption = (
-        f"{_checked_on(rows)} A person sees at most "
-        f"{streak.max_images if streak else training.block_trials * training.max_blocks:,} training images"
-        f"{' a problem' if streak else ''}."
-    )
+    caption = _checked_on(rows)
+    if criterion := results.plan.criterion:
+        each = " a problem" if criterion.training_is_measurement else ""
+        caption += f" A person sees at most {criterion.max_images:,} training images{each}."
     if rows:
         caption += f" The longest run here saw {max(row['images_seen'] for row in rows):,}."
     return Figure("training", "Networks' training, step by step", caption, rows)

@@ -32,7 +32,7 @@ def _with_values(estimates: Sequence[Estimate | None]) -> dict[str, Estimate]:
 
 
 def _side(analysis: Analysis, conditions: tuple[str, ...]) -> str:
-    """A line of the main figure has a name, which reads better than its conditions."""
+    """Name one side of a contrast: by its line in the main figure if it has one, which reads better."""
     for name, series in analysis.series.items():
         if set(conditions) == set(series) - {analysis.baseline}:
             return name
@@ -44,7 +44,7 @@ def _sentence(results: Results, found: dict[str, Estimate], sides: str) -> str:
     networks = [found[name] for name in results.networks if name in found]
     if people is None or not networks:
         said = f"{_clause(results, people, sides)}{_interval(people)}" if people else _alone(results, networks, sides)
-        if results.study.definition.protocol.streak:
+        if results.plan.training_is_measurement:
             return f"{said}, over all its problems together."
         return f"{said}; there is no {'network' if people else 'participant'} to compare with yet."
 

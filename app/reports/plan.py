@@ -1,10 +1,8 @@
 """What a study file says about its analysis, in the terms of `app.analysis`."""
 
 from app.analysis import intervals
-from app.analysis.estimate import Contrast, Estimate
-from app.analysis.estimates import Plan
-from app.analysis.learning import Criterion
-from app.analysis.streaks import StreakCriterion
+from app.analysis.estimate import Estimate
+from app.analysis.plan import Contrast, Criterion, Plan, StreakCriterion
 from app.design.definition import NO_IMAGES, Definition
 
 # Names in study files and trial files cannot hold a control character, so no observer has this one.

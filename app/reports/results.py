@@ -4,19 +4,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import polars as pl
-import sqlalchemy as sa
 
 from app.analysis import formatting
 from app.analysis.agreement import side_by_side
-from app.analysis.estimate import METRICS, Estimate
+from app.analysis.estimate import Estimate
+from app.analysis.measure import Metric
+from app.analysis.measures import MEASURES, all_metrics
+from app.analysis.plan import Plan
 from app.analysis.trials import HUMANS, NO_CONDITION, SIMULATED, Group, in_order
-from app.reports.plan import PUBLISHED, published_estimates
+from app.reports.plan import PUBLISHED, planned_analysis, published_estimates
 from app.store.tables.runs import ACTIVE
 from app.studies.study import Study
+
+_ROW_FIELDS = ("contrast", "condition", "category", "response", "block")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,16 @@ class Analysed:
         return dict(index)
 
 
+class StartedRun(NamedTuple):
+    """The columns that results need of a run that has neither failed nor been cancelled."""
+
+    label: str
+    seed: int
+    status: str
+    checks: list[dict[str, float]]
+    record: dict[str, Any] | None
+
+
 @dataclass(frozen=True)
 class Results:
     study: Study
@@ -53,12 +67,30 @@ class Results:
     analysed: Analysed
     stimulus_set: str
     stimulus_sets: list[str]
-    runs: Sequence[sa.Row[Any, Any, Any, Any]]
+    runs: Sequence[StartedRun]
     is_current: bool
 
     # For templates, so that a report needs nothing but its Results.
-    metrics = METRICS
     write = formatting
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return all_metrics()
+
+    @cached_property
+    def plan(self) -> Plan:
+        return planned_analysis(self.study.definition)
+
+    @cached_property
+    def plain_tables(self) -> list[tuple[Metric, list[str], list[Estimate]]]:
+        """Each metric that the pages have no section for, the fields that it fills, and the groups' estimates."""
+        names, tables = [group.name for group in self.groups], []
+        for measure in MEASURES.values():
+            for metric in () if measure.has_own_section else measure.metrics:
+                if found := [e for name in names for e in self.all(metric.name, name) if e.other in (None, *names)]:
+                    filled = [name for name in _ROW_FIELDS if any(getattr(e, name) for e in found)]
+                    tables.append((metric, filled, found))
+        return tables
 
     def all(self, metric: str, observer: str) -> list[Estimate]:
         if observer == PUBLISHED:
@@ -105,7 +137,7 @@ class Results:
 
     @cached_property
     def is_planned(self) -> bool:
-        """False for imported trials of some other design, to which the study's figure and reference do not apply."""
+        """Whether the study's figure and reference apply. They do not to imported trials of some other design."""
         return not self.tested or bool((self._found_conditions or {NO_CONDITION}) & set(self.study.conditions))
 
     @cached_property
@@ -162,11 +194,11 @@ class Results:
         return {HUMANS: "People", SIMULATED: "Simulated participants"}.get(observer, observer)
 
     def label(self, category: str | None) -> str:
-        """As its button had it."""
+        """Name a category as its button did."""
         return "No answer" if category is None else self.study.definition.protocol.labels.get(category, category)
 
     def basis(self, observer: str) -> str:
-        """What a group's intervals are over."""
+        """Say what a group's intervals are over."""
         found = [estimate for estimate in self.all("accuracy", observer) if estimate.over]
         if not found:
             return "no intervals"
@@ -177,7 +209,7 @@ class Results:
         return f"one {'run' if observer in self.networks else 'participant'}, {found[0].n:,} images"
 
     def link(self, path: str = "", **changes: str | bool | None) -> str:
-        """A results page in this view, or in one that differs by `changes`."""
+        """Give the address of a results page in this view, or in one that differs by `changes`."""
         query = {
             name: "true" if value is True else value for name, value in (vars(self.view) | changes).items() if value
         }

@@ -37,18 +37,18 @@ def _slot(database: Database, study_id: int, extended: bool, with_excluded: bool
 def study_estimates(
     database: Database, study: Study, *, extended: bool = False, with_excluded: bool = False
 ) -> list[Estimate]:
-    """Exactly what `eyetoeye analyse --study` gives on the study's exported trials. Callers share the list."""
+    """Give exactly what `eyetoeye analyse --study` gives on the study's exported trials. Callers share the list."""
     return _current(database, study, View(extended, with_excluded), list_pairs=True).estimates
 
 
 def study_results(database: Database, study: Study, view: View | None = None) -> Results:
-    """What pages and reports show: the same estimates, without those for pairs of single observers."""
+    """Give what pages and reports show: the same estimates, without those for pairs of single observers."""
     view = view or View()
     return _results(database, study, view, _current(database, study, view), is_current=True)
 
 
 def prompt_results(database: Database, study: Study, view: View) -> Results:
-    """As `study_results`, but a large study is analysed in the background, and its last results are given meanwhile."""
+    """Give the results without a long wait: a large study gets its last ones while it is analysed in the background."""
     slot = _slot(database, study.id, view.extended, view.with_excluded, False)
     latest = slot.latest
     with database.read() as connection:

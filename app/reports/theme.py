@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from math import sqrt
+from math import ceil, sqrt
 from typing import Any, Literal
 
 import altair as alt
@@ -80,8 +80,9 @@ def distinct(rows: list[Row], field: str) -> list[Any]:
 
 
 def fit_panels(count: int, width_px: int, narrowest_px: int, widest_px: int) -> tuple[int, int]:
-    """How many panels go in a row, and how wide each is. Rows are evened out, so four never wrap as three and one."""
+    """Say how many panels go in a row, and how wide each is. Rows are even, so four never wrap as three and one."""
     room_px = width_px - AXIS_PX
     fitting = max(1, (room_px + GAP_PX) // (narrowest_px + GAP_PX))
-    columns = -(-count // -(-count // fitting))
+    rows = ceil(count / fitting)
+    columns = ceil(count / rows)
     return columns, min(widest_px, (room_px + GAP_PX) // columns - GAP_PX)

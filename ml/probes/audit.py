@@ -140,6 +140,7 @@ def _classify(known: Floats, labels: NDArray[np.int_], unknown: Floats) -> NDArr
 
 def _exact_interval(hits: int, n: int, error_rate: float) -> tuple[float, float]:
     """Clopper and Pearson's, which keeps its promise on a handful of images too."""
+    # scipy.stats.binomtest gives the same limits, but takes 0.4 s longer to import.
     from scipy.special import betaincinv
 
     low = betaincinv(hits, n - hits + 1, error_rate / 2) if hits else 0.0

@@ -5,9 +5,8 @@ import polars as pl
 import pytest
 
 from app.analysis.agreement import disagreement, stimulus_answers
-from app.analysis.estimate import METRICS, Contrast
 from app.analysis.estimates import estimates
-from app.analysis.learning import Criterion
+from app.analysis.plan import Contrast, Criterion, Plan
 from tests.analysis.outcomes import random_outcomes
 
 TRAINING = {"phase": "training", "block": 1, "test_set": None}
@@ -15,12 +14,11 @@ TRAINING = {"phase": "training", "block": 1, "test_set": None}
 
 def test_no_number_depends_on_row_order_or_on_listing_pairs(trials_of):
     trials = trials_of(random_outcomes(["a", "b", "c", "net/1", "net/2", "other/1"], 40), "xy")
-    plan = ("x", [Contrast("y − x", ("y",), ("x",))])
-    found = estimates(trials, *plan)
-    assert estimates(trials.sample(fraction=1, shuffle=True, seed=1), *plan) == found
-    assert all(e in found for e in estimates(trials, *plan, list_pairs=False))
-    assert {e.metric for e in found} <= METRICS.keys()
-    assert estimates(trials.clear(), *plan) == []
+    plan = Plan("x", (Contrast("y − x", ("y",), ("x",)),))
+    found = estimates(trials, plan)
+    assert estimates(trials.sample(fraction=1, shuffle=True, seed=1), plan) == found
+    assert all(e in found for e in estimates(trials, plan, list_pairs=False))
+    assert estimates(trials.clear(), plan) == []
 
 
 def test_only_real_included_test_trials_count_as_peoples(trials_of, one):
@@ -58,7 +56,7 @@ def test_the_criterion_rate_is_of_everyone_with_a_whole_block(trials_of, one):
         "under way": [0, 1, 0, 0, 1, 1, nan, nan],
     }
     trials = trials_of(outcomes, phase="training", block=(pl.col("position") + 3) // 4)
-    found = estimates(trials, criterion=Criterion(0.75, block_size=4, max_blocks=2))
+    found = estimates(trials, Plan(criterion=Criterion(0.75, block_size=4, max_blocks=2)))
     assert [one(found, "block_accuracy", "humans", block=block).n for block in (1, 2)] == [4, 2]
     at = {e.observer: e.value for e in found if e.metric == "block_at_criterion"}
     assert at == {"humans": 1.5, "quick": 1, "slow": 2, "never": None, "under way": None}
@@ -67,7 +65,7 @@ def test_the_criterion_rate_is_of_everyone_with_a_whole_block(trials_of, one):
     assert rate.note.startswith("1 of those who have not met it")
 
     went_on = pl.concat([trials, trials_of({"under way": [1]})])
-    rate = one(estimates(went_on, criterion=Criterion(0.75, 4, 2)), "criterion_rate", "humans")
+    rate = one(estimates(went_on, Plan(criterion=Criterion(0.75, 4, 2))), "criterion_rate", "humans")
     assert (rate.value, rate.note) == (2 / 4, None)
 
 
@@ -80,7 +78,7 @@ def test_those_excluded_for_a_fault_are_not_among_the_learners(trials_of, one):
             trials_of({"bot 3": [1], "bot 4": [1]}, **by_hand),
         ]
     )
-    found = estimates(trials, criterion=Criterion(1))
+    found = estimates(trials, Plan(criterion=Criterion(1)))
     assert (one(found, "criterion_rate", "humans").value, one(found, "criterion_rate", "humans").n) == (1, 2)
     assert one(found, "block_accuracy", "humans", block=1).value == 1
 
@@ -93,7 +91,7 @@ def test_a_learner_stays_counted_on_beginning_the_test(trials_of, one):
         trials_of({"under way": [1, 1]}, **unfinished, **TRAINING),
     ]
     for parts in (before, [*before, trials_of({"under way": [1]}, **unfinished)]):
-        found = estimates(pl.concat(parts), criterion=Criterion(1))
+        found = estimates(pl.concat(parts), Plan(criterion=Criterion(1)))
         assert (one(found, "criterion_rate", "humans").value, one(found, "criterion_rate", "humans").n) == (4 / 5, 5)
         assert "accuracy" not in {e.metric for e in found}
 
@@ -115,7 +113,7 @@ def test_a_network_is_not_scored_where_the_right_answer_was_not_among_its_choice
             trials_of(forced, "xy", expected=expected, choices="cat|dog"),
         ]
     )
-    found = estimates(trials, "x")
+    found = estimates(trials, Plan("x"))
     for metric, condition in [("accuracy", "y"), ("accuracy", None), ("drop", "y"), ("p", "y")]:
         estimate = one(found, metric, "net", condition=condition)
         assert (estimate.value, estimate.low) == (None, None)

@@ -7,11 +7,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from app.analysis.estimate import Contrast
 from app.analysis.estimates import estimates
+from app.analysis.plan import Contrast, Plan
 from tests.analysis.outcomes import scoring
 
-PLAN = ("x", [Contrast("y − x", ("y",), ("x",))])
+PLAN = Plan("x", (Contrast("y − x", ("y",), ("x",)),))
 
 
 def wilson(hits, n):
@@ -27,7 +27,7 @@ def test_three_perfect_seeds_have_the_doubt_of_sixty_trials(trials_of, one):
 
 
 def test_two_people_with_the_same_drop_have_the_doubt_of_their_trials(trials_of, one):
-    found = estimates(trials_of({"a": scoring(15, 13), "b": scoring(12, 10)}, "xy"), *PLAN)
+    found = estimates(trials_of({"a": scoring(15, 13), "b": scoring(12, 10)}, "xy"), PLAN)
     drop, first, second = one(found, "drop", "humans", condition="y"), wilson(27, 40), wilson(23, 40)
     assert drop.low == pytest.approx(0.1 - np.hypot(27 / 40 - first.low, second.high - 23 / 40))
     assert drop.high == pytest.approx(0.1 + np.hypot(first.high - 27 / 40, 23 / 40 - second.low))
@@ -37,7 +37,7 @@ def test_two_people_with_the_same_drop_have_the_doubt_of_their_trials(trials_of,
 def test_drops_that_agree_by_luck_are_not_significant(trials_of, one):
     outcomes = {"a": scoring(15, 13), "b": scoring(12, 10), "c": scoring(14, 11)}
     assert stats.ttest_1samp([2, 2, 3], 0).pvalue < 0.05
-    found = estimates(trials_of(outcomes, "xy"), "x")
+    found = estimates(trials_of(outcomes, "xy"), Plan("x"))
     assert one(found, "drop", "humans", condition="y").low < 0
     assert [one(found, metric, "humans", condition="y").value for metric in ("t", "p", "dz")] == [None] * 3
 
@@ -50,7 +50,7 @@ def test_groups_are_never_more_certain_than_one_observer_with_all_their_trials(t
     trials = trials_of(people | seeds, "xy", stimulus=None)
 
     def by_key(frame):
-        found = (e for e in estimates(frame, *PLAN) if e.low is not None and e.observer in ("humans", "net"))
+        found = (e for e in estimates(frame, PLAN) if e.low is not None and e.observer in ("humans", "net"))
         return {(e.metric, e.observer, e.condition): e for e in found}
 
     apart, pooled = by_key(trials), by_key(trials.with_columns(observer=pl.col("group")))
@@ -63,7 +63,7 @@ def test_observers_who_differ_get_students_interval_and_one_gets_wilsons(trials_
     hits = np.array([[16, 4], [6, 12], [14, 8], [8, 14], [12, 6], [4, 16]])
     outcomes = {f"p{number}": scoring(*row) for number, row in enumerate(hits)}
     outcomes |= {"net/1": scoring(9, 9), "net/2": scoring(5, 19), "single/1": scoring(14, 9)}
-    found = estimates(trials_of(outcomes, "xy"), *PLAN)
+    found = estimates(trials_of(outcomes, "xy"), PLAN)
     units = [one(found, "accuracy", name).over for name in ("humans", "net", "single")]
     assert units == ["participants", "seeds", "images"]
     assert (one(found, "accuracy", "single").low, one(found, "accuracy", "single").high) == pytest.approx(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from app.analysis.intervals import Interval, weighted_sum
-from app.analysis.streaks import recoded
+from app.analysis.measures.streaks import recoded
 from app.papers.shape.claims import HIGHER_ACCURACY, NEARLY_ALL, SAME_ACCURACY
 from app.papers.svrt.evidence import Evidence
 from app.papers.svrt.experiments import GOOGLENET, GOOGLENET_PX, LENET, LENET_PX, PEOPLE_PX

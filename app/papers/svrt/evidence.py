@@ -11,7 +11,9 @@ import sqlalchemy as sa
 from app.analysis.accuracy import Counts, summarise
 from app.analysis.estimate import Estimate
 from app.analysis.intervals import Interval
-from app.analysis.streaks import StreakCriterion, attempts, streak_estimates
+from app.analysis.measure import Dataset
+from app.analysis.measures.streaks import attempts, streak_estimates
+from app.analysis.plan import Plan, StreakCriterion
 from app.analysis.trials import HUMANS, Group, counted, in_order
 from app.design.protocol import Streak
 from app.papers.svrt.attempts import Attempt
@@ -132,7 +134,9 @@ def _learning(database: Database, study_id: int, criterion: StreakCriterion) -> 
     query = select_trials(trials.c.study_id == study_id, trials.c.phase == "training", fields=ANALYSIS_FIELDS)
     with database.read() as connection:
         frame = counted(
-            pl.concat(frame_chunks(connection, query.where(observers.c.source != "imported"))), by_streak=True
+            pl.concat(frame_chunks(connection, query.where(observers.c.source != "imported"))),
+            training_is_measurement=True,
         )
     groups = set(frame["group"].unique())
-    return attempts(frame, criterion), [e for e in streak_estimates(frame, criterion) if e.observer in groups]
+    found = streak_estimates(Dataset(frame, Plan(criterion=criterion)))
+    return attempts(frame, criterion), [e for e in found if e.observer in groups]

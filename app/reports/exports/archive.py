@@ -11,6 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from app.analysis.estimate import Estimate
+from app.analysis.measures import all_metrics
 from app.design.definition import Definition, to_toml
 from app.files.csv_writing import as_csv
 from app.files.zips import Member, write_zip
@@ -56,6 +57,9 @@ def _members(database: Database, connection: sa.Connection, study: Study, report
     yield "README.md", [_readme(**context).encode()]
     yield data_file, as_csv(exported_frames(connection, study, report))
     yield "documentation/codebook.csv", list(as_csv([codebook()]))
+    metrics = [(each.name, each.title, each.unit.name, each.definition) for each in all_metrics().values()]
+    meanings = pl.DataFrame(metrics, ["metric", "title", "unit", "definition"], orient="row")
+    yield "documentation/metrics.csv", list(as_csv([meanings]))
     yield "materials/study.toml", [to_toml(public).encode()]
     yield texts.PATH, [_json(texts.text_records(connection, study, read))]
     yield "materials/runs.json", [_json(records)]
@@ -98,6 +102,7 @@ def _readme(study: Study, public: Definition, data_file: str, has_simulated: boo
             "the training rows whose `exclusion` is unfinished or criterion."
         ),
         "documentation/codebook.csv": "What each column means.",
+        "documentation/metrics.csv": "What each metric of the estimates means.",
         "materials/study.toml": "The study file, without completion codes or contact details.",
         texts.PATH: "Each version of each text as it was sent, and who read it. A null one was not recorded.",
         "materials/runs.json": "Each network run's recipe, weights, device, library versions and learning curve.",

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from app.analysis.measures import all_metrics
 from app.web.dependencies import MaybeLogin
 from app.web.pages import public_url, render
 
@@ -26,6 +27,7 @@ def reference_page(request: Request, _: MaybeLogin) -> Response:
         "api/reference.html",
         sections=sections,
         schemas=description["components"]["schemas"],
+        metrics=all_metrics(),
         base_url=public_url(request),
         inline=lambda text: Markup(_markdown.renderInline(text)),
     )

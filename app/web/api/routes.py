@@ -1,5 +1,6 @@
 """The REST API."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
@@ -8,6 +9,7 @@ from pydantic_core import to_json
 
 from app.accounts.tokens import Account
 from app.analysis.estimate import Estimate
+from app.analysis.measures import all_metrics
 from app.design.definition import Definition
 from app.design.network_plan import NetworkPlan
 from app.errors import NotFoundError
@@ -49,7 +51,9 @@ router = APIRouter(
 )
 
 # No control characters: PostgreSQL refuses a NUL.
-Text = Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+_text_query = partial(Query, max_length=200, pattern=r"^[^\x00-\x1f]*$")
+Text = Annotated[str | None, _text_query()]
+MetricName = Annotated[str | None, _text_query(description=f"One of `{'`, `'.join(all_metrics())}`.")]
 Ref = Annotated[str, Query(description="A study's name, or `name@1` for an earlier version.")]
 Where = list[sa.ColumnElement[bool]]
 
@@ -193,7 +197,7 @@ def list_estimates(
     database: Db,
     account: Login,
     study: Ref,
-    metric: Text = None,
+    metric: MetricName = None,
     observer: Text = None,
     condition: Text = None,
     extended: Annotated[bool, Query(description="Add networks' extended test images to the shared ones.")] = False,

@@ -100,12 +100,10 @@ def chart(
     figure = figures(results, _known(condition, results)).get(name)
     if figure is None:
         raise NotFoundError(f"This study has no {name!r} chart yet.")
-
     return chart_response(figure, partial(charts.spec, figure, results), f"{results.study.name}-{name}", kind, width_px)
 
 
 @router.get(LIBRARY)
 def chart_library() -> Response:
-
     headers = {"Cache-Control": "private, max-age=31536000, immutable"}
     return Response(browser_library(), media_type="text/javascript", headers=headers)

@@ -1,24 +1,19 @@
 """Who solved each problem, and after how many examples, when a run of right answers ends it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from statistics import median
 
 import polars as pl
 
 from app.analysis import intervals
 from app.analysis.estimate import Estimate
+from app.analysis.measure import COUNT, SHARE, Dataset, Measure, Metric, PrintedTable
+from app.analysis.plan import StreakCriterion
 from app.analysis.trials import groups_of, in_order
 
 
-@dataclass(frozen=True)
-class StreakCriterion:
-    correct: int
-    max_images: int
-
-
 def attempts(trials: pl.DataFrame, criterion: StreakCriterion) -> pl.DataFrame:
-    """For each problem that an observer took to its end, the examples before the streak: null if there was none."""
+    """List each problem that an observer took to its end, with the examples before the streak: null if none came."""
     streak = pl.col("correct").cast(pl.Int32).rolling_sum(criterion.correct) == criterion.correct
     return (
         trials.filter(phase="training")
@@ -31,11 +26,14 @@ def attempts(trials: pl.DataFrame, criterion: StreakCriterion) -> pl.DataFrame:
 
 
 def recoded(solve_rate: float) -> float:
-    """Equation 1 of Stabinger et al.: a solver counts as always right, and anyone else as guessing between two."""
+    """Count a solver as always right, and anyone else as guessing between two (equation 1 of Stabinger et al.)."""
     return (1 + solve_rate) / 2
 
 
-def streak_estimates(trials: pl.DataFrame, criterion: StreakCriterion) -> Iterator[Estimate]:
+def streak_estimates(data: Dataset) -> Iterator[Estimate]:
+    trials, criterion = data.trials, data.plan.criterion
+    if not isinstance(criterion, StreakCriterion):
+        return
     ended = attempts(trials, criterion)
     cells = ended.partition_by("group", "condition", as_dict=True)
     for group in groups_of(trials):
@@ -58,3 +56,25 @@ def _examples(name: str, condition: str, needed: list[int]) -> Estimate:
     if not needed:
         return Estimate("examples_to_criterion", name, None, condition, n=0, note="The problem was not solved.")
     return Estimate("examples_to_criterion", name, None, condition, median(needed), n=len(needed))
+
+
+METRICS = (
+    Metric(
+        "solve_rate", "Solved", SHARE, "The share of observers who reached the streak of right answers before the cap."
+    ),
+    Metric(
+        "recoded_solve_rate",
+        "Recoded solve rate",
+        SHARE,
+        "Equation 1 of Stabinger et al.: 1 for each observer who solved the problem and 0.5 for each who did not. It "
+        "is not an accuracy over trials.",
+    ),
+    Metric(
+        "examples_to_criterion",
+        "Examples needed",
+        COUNT,
+        "The images seen before the streak began; a group's is the median of those who solved the problem.",
+    ),
+)
+PRINTED = (PrintedTable("Problems solved", tuple(metric.name for metric in METRICS)),)
+MEASURE = Measure("streaks", METRICS, streak_estimates, printed=PRINTED, has_own_section=True)

@@ -11,7 +11,8 @@ import polars as pl
 from app.analysis.estimate import Estimate
 from app.analysis.kappa import MIN_SHARED_IMAGES, Outcomes
 from app.analysis.kappa_means import Comparison, Mean, Sides, SinglePairs, compare
-from app.analysis.trials import HUMANS, NO_CONDITION, Group, groups_of, in_order
+from app.analysis.measure import COUNT, NUMBER, Dataset, Measure, Metric, PrintedTable
+from app.analysis.trials import HUMANS, NO_CONDITION, Group, groups_of, in_order, tested, without_right_answer
 
 METRIC = "error_consistency"
 MAX_OBSERVERS = 3_000
@@ -55,7 +56,10 @@ class _Answers:
         yield from _estimates(comparison.overall, names, None)
 
 
-def consistency_estimates(trials: pl.DataFrame, *, list_pairs: bool) -> Iterator[Estimate]:
+def consistency_estimates(data: Dataset) -> Iterator[Estimate]:
+    # Networks' extended images are never used, since people do not see them.
+    trials = tested(data.trials)
+    trials = trials.filter(~without_right_answer(trials))
     groups = groups_of(trials)
     observers = [member for group in groups for member in group.members]
     if len(observers) < 2:
@@ -80,7 +84,7 @@ def consistency_estimates(trials: pl.DataFrame, *, list_pairs: bool) -> Iterator
     candidates = [group for group in groups if group.name in enough]
     # People are the first group, if there are any.
     yield from _ranking(with_people, answers.images_in_common(candidates, groups[0]))
-    if list_pairs:
+    if data.list_pairs:
         yield from _single_runs(answers, groups)
         yield from _single_pairs(answers, observers, groups[0])
 
@@ -208,3 +212,38 @@ def _ranking(networks: dict[str, Comparison], all_images: int) -> Iterator[Estim
         else:
             reason = f"Not ranked: it shares {images[name]:,} images with people, and a rank takes {needed:,}."
             yield Estimate("rank", name, HUMANS, note=reason)
+
+
+METRICS = (
+    Metric(
+        METRIC,
+        "Error consistency",
+        NUMBER,
+        "Cohen's kappa on which images two observers get right and wrong, within each condition: 0 is the overlap "
+        "that their accuracies alone would give, and 1 is errors on the very same images.",
+    ),
+    Metric(
+        "generalised_error_consistency",
+        "Generalised interval",
+        NUMBER,
+        "A 95% interval for error consistency that allows for other participants and seeds as well as other images.",
+    ),
+    Metric(
+        "error_consistency_difference",
+        "Difference in error consistency",
+        NUMBER,
+        "One network's error consistency with people minus another's, on the same images.",
+    ),
+    Metric(
+        "rank",
+        "Rank",
+        COUNT,
+        "One more than the number of networks whose error consistency with people is higher by a difference whose "
+        "95% interval excludes zero; networks of the same rank are tied. It takes 100 images in common with people.",
+    ),
+)
+PRINTED = (
+    PrintedTable("Error consistency", (METRIC,)),
+    PrintedTable("Networks ranked by error consistency with people", ("rank",)),
+)
+MEASURE = Measure("consistency", METRICS, consistency_estimates, printed=PRINTED, has_own_section=True)
