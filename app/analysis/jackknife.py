@@ -11,7 +11,7 @@ import numpy as np
 lazy from scipy.special import stdtrit
 
 from app.analysis.intervals import Z_95
-from app.analysis.kappa import Floats, Table, ratio
+from app.analysis.kappa import Cells, Floats, Table, ratio
 
 _UNSEEN_IMAGES = 0.3
 _MOST_PAIRS_FOR_UNSEEN = 64
@@ -21,26 +21,41 @@ _NOISE_TAKEN_AWAY = 0.6
 _ALWAYS_IN_DOUBT = 0.3
 
 
+class Unseen(NamedTuple):
+    """The change in kappa from one more image of each kind."""
+
+    both_right: Floats
+    one_right: Floats
+    both_wrong: Floats
+
+
 class Effects(NamedTuple):
     """What single images do to the kappa of each pair in one condition."""
 
-    pulls: Sequence[Floats]
+    pulls: Cells
     """The pull of a showing in each cell of the table."""
-    unseen: Sequence[Floats]
-    """The change from one more image: right for both, right for just one, or wrong for both."""
+    unseen: Unseen
     bias: Floats
     """What kappa lacks because it is a ratio of few images."""
 
     @classmethod
     def of(cls, table: Table) -> Effects:
+        # Leaving out any showing of one cell changes kappa alike, so four changes stand for the whole jackknife.
         removed, added = table.changes(-1), table.changes(1)
-        total = np.sum([cell * change for cell, change in zip(table.cells, removed, strict=True)], axis=0)
-        mean = ratio(total, table.showings)
+        total_change = np.sum([count * change for count, change in zip(table.cells, removed, strict=True)], axis=0)
+        mean_change = ratio(total_change, table.showings)
+        # With this factor, the squared pulls add up to the jackknife's variance.
         scale = np.sqrt(ratio(table.showings - 1, table.showings))
-        pulls = [(mean - change) * scale for change in removed]
-        showings_each = ratio(table.showings, table.images)
-        unseen = [change * showings_each for change in (added[0], (added[1] + added[2]) / 2, added[3])]
-        return cls(pulls, unseen, (1 - table.showings) * mean)
+        showings_per_image = ratio(table.showings, table.images)
+        return cls(
+            pulls=Cells._make((mean_change - change) * scale for change in removed),
+            unseen=Unseen(
+                both_right=added.both * showings_per_image,
+                one_right=(added.first_only + added.second_only) / 2 * showings_per_image,
+                both_wrong=added.neither * showings_per_image,
+            ),
+            bias=(1 - table.showings) * mean_change,
+        )
 
 
 def unseen_images(pairs: Floats) -> Floats:
@@ -84,14 +99,15 @@ class Uncertainty(NamedTuple):
 
     def generalised_limits(self, spreads: Sequence[ObserverSpread]) -> tuple[Floats, Floats]:
         """Give limits that allow for other observers too, with degrees of freedom as in `intervals.weighted_sum`."""
-
-        variance, shares, doubt = self.variance, Z_95 * self.variance, np.zeros_like(self.variance)
+        variance, t_weighted_variance, doubt = self.variance, Z_95 * self.variance, np.zeros_like(self.variance)
         for spread in spreads:
-            added = np.maximum(spread.variance - _NOISE_TAKEN_AWAY * spread.noise, 0)
+            from_observers = np.maximum(spread.variance - _NOISE_TAKEN_AWAY * spread.noise, 0)
             t = stdtrit(np.maximum(spread.freedom, 1), 0.975)
-            variance, shares = variance + added, shares + t * added
-            doubt = doubt + ratio(t**2 * (added**2 + (_ALWAYS_IN_DOUBT * spread.variance) ** 2), spread.freedom)
+            variance = variance + from_observers
+            t_weighted_variance = t_weighted_variance + t * from_observers
+            in_doubt = from_observers**2 + (_ALWAYS_IN_DOUBT * spread.variance) ** 2
+            doubt = doubt + ratio(t**2 * in_doubt, spread.freedom)
         with np.errstate(divide="ignore", invalid="ignore"):
-            freedom = np.maximum(shares**2 / doubt, 1)
+            freedom = np.maximum(t_weighted_variance**2 / doubt, 1)
         wider = self._replace(variance=variance, third_moment=self.third_moment * ratio(variance, self.variance))
         return wider.limits(stdtrit(freedom, 0.975))

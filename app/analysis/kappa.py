@@ -6,8 +6,8 @@ before those hold separate comparisons.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,19 @@ Indices = NDArray[np.intp]
 PAIR_AXES = (-2, -1)
 MIN_SHARED_IMAGES = 10
 """With fewer in a condition, a single answer moves kappa across much of its range."""
+
+
+class Cells(NamedTuple):
+    """A value for each cell of a pair's two-by-two table. The names say who of the two was right."""
+
+    both: Floats
+    first_only: Floats
+    second_only: Floats
+    neither: Floats
+
+    def swapped(self) -> Cells:
+        """Exchange the two sides."""
+        return Cells(self.both.mT, self.second_only.mT, self.first_only.mT, self.neither.mT)
 
 
 @dataclass(frozen=True)
@@ -39,12 +52,13 @@ class Outcomes:
         """Arrange trials that have an `image` number, and a `showing` number that counts from 0."""
         rows = trials["observer"].cast(pl.Enum(observers)).to_physical().to_numpy()
         images, showings = trials["image"].rank("dense").to_numpy() - 1, trials["showing"].to_numpy().astype(np.intp)
-        widths = np.zeros(images.max() + 1, np.intp)
-        np.maximum.at(widths, images, showings + 1)
-        first_showings = widths.cumsum() - widths
+        # An image gets as many columns as the most showings of it that any observer had.
+        most_showings = np.zeros(images.max() + 1, np.intp)
+        np.maximum.at(most_showings, images, showings + 1)
+        first_showings = most_showings.cumsum() - most_showings
         columns, is_right = first_showings[images] + showings, trials["correct"].to_numpy()
         # Single precision holds counts exactly, and multiplies twice as fast.
-        right, wrong = np.zeros((2, len(observers), widths.sum()), np.float32)
+        right, wrong = np.zeros((2, len(observers), most_showings.sum()), np.float32)
         right[rows, columns], wrong[rows, columns] = is_right, ~is_right
         return cls(right, wrong, first_showings)
 
@@ -64,11 +78,12 @@ class Outcomes:
 
     def table(self, first: Indices, second: Indices) -> Table:
         """Count the paired showings of every observer in `first` with every observer in `second`."""
-        cells = [own @ other.mT for own, other in self._cell_answers(first, second)]
-        images = self.seen[first] @ self.seen[second].mT if self.has_repeats else sum(cells[1:], cells[0])
-        return Table(cells, np.where(first[..., :, None] == second[..., None, :], 0, images))
+        cells = Cells._make(own @ other.mT for own, other in self._cell_answers(first, second))
+        images = self.seen[first] @ self.seen[second].mT if self.has_repeats else reduce(np.add, cells)
+        is_same_observer = first[..., :, None] == second[..., None, :]
+        return Table(cells, np.where(is_same_observer, 0, images))
 
-    def sum_by_image(self, first: Indices, second: Indices, by_cell: Sequence[Floats]) -> Floats:
+    def sum_by_image(self, first: Indices, second: Indices, by_cell: Cells) -> Floats:
         """For each observer in `first` and each image, add up its pairs' values for the cell that the image fell in."""
         cells = zip(self._cell_answers(first, second), by_cell, strict=True)
         total, *others = (own * (values @ other) for (own, other), values in cells)
@@ -77,7 +92,7 @@ class Outcomes:
         return np.add.reduceat(total, self.first_showings, axis=-1) if self.has_repeats else total
 
     def _cell_answers(self, first: Indices, second: Indices) -> list[tuple[Floats, Floats]]:
-        """Give the two sides' answers that make each cell of a `Table`, in its order."""
+        """Give the two sides' answers that make each of the `Cells`, in their order."""
         theirs = self.right[second], self.wrong[second]
         return [(own, other) for own in (self.right[first], self.wrong[first]) for other in theirs]
 
@@ -86,14 +101,15 @@ class Outcomes:
 class Table:
     """The two-by-two table of each pair of observers in one condition."""
 
-    cells: Sequence[Floats]
-    """The showings that both got right, that only the first did, that only the second did, and that neither did."""
+    cells: Cells
+    """The number of showings in each cell."""
     images: Floats
     """The images that the pair has in common. An observer has none with themselves."""
 
     def select(self, first: Indices, second: Indices) -> Table:
         """Make each of these pairs a comparison of its own."""
-        return Table([cell[first, second, None, None] for cell in self.cells], self.images[first, second, None, None])
+        pairs = (first, second, None, None)
+        return Table(Cells._make(cell[pairs] for cell in self.cells), self.images[pairs])
 
     @cached_property
     def _margins(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -103,7 +119,8 @@ class Table:
 
     @cached_property
     def showings(self) -> Floats:
-        return self._margins[0] + self._margins[1]
+        right, wrong, _, _ = self._margins
+        return right + wrong
 
     @cached_property
     def _chance_splits(self) -> Floats:
@@ -114,9 +131,10 @@ class Table:
     @cached_property
     def _splits(self) -> Floats:
         """The showings on which the two did differ."""
-        return self.cells[1] + self.cells[2]
+        return self.cells.first_only + self.cells.second_only
 
     def _kappa_at(self, splits: Floats) -> Floats:
+        """Give kappa for this many splits: the share of those expected by chance that did not happen."""
         return ratio(self._chance_splits - np.multiply(splits, self.showings, dtype=float), self._chance_splits)
 
     @cached_property
@@ -162,26 +180,25 @@ class Table:
     def expected(self) -> Floats:
         return 1 - ratio(self._chance_splits, self.showings.astype(float) ** 2)
 
-    def changes(self, step: int) -> list[Floats]:
+    def changes(self, step: int) -> Cells:
         """Give the change in kappa, for each cell, if it had one showing more (`step` 1) or one fewer (-1)."""
         right, wrong, other_right, other_wrong = self._margins
         chance_splits, kappa = self._chance_splits.astype(np.float32), self.kappa.astype(np.float32)
-        # What a showing in each cell adds to the splits, and to the splits by chance.
-        added = [
-            (0, wrong + other_wrong),
-            (1, right + other_wrong + step),
-            (1, wrong + other_right + step),
-            (0, right + other_right),
-        ]
-        changes = []
-        for split, by_chance in added:
-            denominator = chance_splits + step * by_chance
-            numerator = denominator - (self._splits + step * split) * (self.showings + step)
-            changes.append(ratio(numerator, denominator) - kappa)
-        return changes
+
+        def change(*, more_splits: int, more_by_chance: Floats) -> Floats:
+            new_chance_splits = chance_splits + step * more_by_chance
+            new_splits = (self._splits + step * more_splits) * (self.showings + step)
+            return ratio(new_chance_splits - new_splits, new_chance_splits) - kappa
+
+        return Cells(
+            both=change(more_splits=0, more_by_chance=wrong + other_wrong),
+            first_only=change(more_splits=1, more_by_chance=right + other_wrong + step),
+            second_only=change(more_splits=1, more_by_chance=wrong + other_right + step),
+            neither=change(more_splits=0, more_by_chance=right + other_right),
+        )
 
 
-def ratio(numerator: Floats | Flags, denominator: Floats) -> Floats:
+def ratio(numerator: Floats | float, denominator: Floats) -> Floats:
     """Divide by a quantity that cannot be negative, and give 0 where it is 0."""
     quotient: Floats = numerator / np.where(denominator > 0, denominator, np.inf)
     return quotient

@@ -1,13 +1,13 @@
 """Error consistency between two sides: kappa for each pair and condition, averaged over conditions and then pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from app.analysis.jackknife import Effects, ObserverSpread, Uncertainty, unseen_images
-from app.analysis.kappa import PAIR_AXES, Flags, Floats, Indices, Outcomes, Table, ratio
+from app.analysis.kappa import PAIR_AXES, Cells, Flags, Floats, Indices, Outcomes, Table, ratio
 
 
 class Mean(NamedTuple):
@@ -30,8 +30,10 @@ class Mean(NamedTuple):
 
     variance: Floats
     third_moment: Floats
+    """The sums of the images' squared and cubed pulls."""
     unseen_variance: Floats
     unseen_third_moment: Floats
+    """What `jackknife.unseen_images` add to those."""
     bias: Floats
     forced_weight: Floats
     forced_rise: Floats
@@ -44,9 +46,18 @@ class Mean(NamedTuple):
 
     @property
     def uncertainty(self) -> Uncertainty:
-        variance, third_moment = self.variance + self.unseen_variance, self.third_moment + self.unseen_third_moment
-        forced_above = self.forced_weight * self.forced_rise / 2
-        return Uncertainty(self.kappa, variance, third_moment, self.bias, np.zeros_like(self.bias), forced_above)
+        return Uncertainty(
+            value=self.kappa,
+            variance=self.variance + self.unseen_variance,
+            third_moment=self.third_moment + self.unseen_third_moment,
+            bias=self.bias,
+            forced_below=np.zeros_like(self.bias),
+            forced_above=self.forced_weight * self.forced_rise / 2,
+        )
+
+    def split(self) -> Iterator[Mean]:
+        """Give each comparison's mean alone, in Python's own numbers, which are many times quicker one by one."""
+        return map(Mean._make, np.transpose(self).tolist())
 
 
 @dataclass(frozen=True)
@@ -60,16 +71,22 @@ class Sides:
     def is_one_group(self) -> bool:
         return np.array_equal(self.first, self.second)
 
+    @property
+    def entries_per_pair(self) -> int:
+        """A group's table with itself holds each pair twice, once in each order."""
+        return 2 if self.is_one_group else 1
+
     def table(self, outcomes: Outcomes) -> Table:
         return outcomes.table(self.first, self.second)
 
     def images(self, outcomes: Outcomes, table: Table) -> Floats:
         """Count the images that any pair has in common."""
         ours, theirs = outcomes.seen[self.first].sum(axis=-2), outcomes.seen[self.second].sum(axis=-2)
-        count: Floats = ((ours > 1) if self.is_one_group else (ours * theirs > 0)).sum(axis=-1, dtype=float)
+        is_shared = ours > 1 if self.is_one_group else (ours > 0) & (theirs > 0)
+        count: Floats = is_shared.sum(axis=-1, dtype=float)
         return count
 
-    def pulls(self, outcomes: Outcomes, table: Table, by_cell: Sequence[Floats]) -> tuple[Floats, Floats | float]:
+    def pulls(self, outcomes: Outcomes, table: Table, by_cell: Cells) -> tuple[Floats, Floats | float]:
         """Give each image's pull, observer by observer of the first side, and how many images each pull stands for."""
         return outcomes.sum_by_image(self.first, self.second, by_cell), 1.0
 
@@ -83,7 +100,7 @@ class SinglePairs(Sides):
     def images(self, outcomes: Outcomes, table: Table) -> Floats:
         return table.images[:, 0, 0]
 
-    def pulls(self, outcomes: Outcomes, table: Table, by_cell: Sequence[Floats]) -> tuple[Floats, Floats | float]:
+    def pulls(self, outcomes: Outcomes, table: Table, by_cell: Cells) -> tuple[Floats, Floats | float]:
         if outcomes.has_repeats:
             return super().pulls(outcomes, table, by_cell)
         return np.concatenate(by_cell, axis=-1), np.concatenate(table.cells, axis=-1)[:, 0]
@@ -102,10 +119,10 @@ class Comparison(NamedTuple):
         pulls, ours, theirs = self.image_pulls - other.image_pulls, self.overall, other.overall
         squares = pulls * pulls
         return Uncertainty(
-            ours.kappa - theirs.kappa,
-            squares.sum(axis=-1) + ours.unseen_variance + theirs.unseen_variance,
-            (squares * pulls).sum(axis=-1) + ours.unseen_third_moment - theirs.unseen_third_moment,
-            ours.bias - theirs.bias,
+            value=ours.kappa - theirs.kappa,
+            variance=squares.sum(axis=-1) + ours.unseen_variance + theirs.unseen_variance,
+            third_moment=(squares * pulls).sum(axis=-1) + ours.unseen_third_moment - theirs.unseen_third_moment,
+            bias=ours.bias - theirs.bias,
             forced_below=theirs.uncertainty.forced_above,
             forced_above=ours.uncertainty.forced_above,
         )
@@ -113,33 +130,34 @@ class Comparison(NamedTuple):
 
 def compare(conditions: Sequence[Outcomes], sides: Sides) -> Comparison:
     """Average the kappas of two sides within each condition and over all, holding one condition's tables at a time."""
-    informative = sum(sides.table(outcomes).has_kappa.astype(np.int16) for outcomes in conditions)
-    assert isinstance(informative, np.ndarray)
-    pairs = _over_pairs(informative > 0)
+    conditions_with_kappa = sum(sides.table(outcomes).has_kappa.astype(np.int16) for outcomes in conditions)
+    assert isinstance(conditions_with_kappa, np.ndarray)
+    pairs = _over_pairs(conditions_with_kappa > 0)
     # Every pair has the same say, and shares it out among the conditions in which it has a kappa.
-    pair_weights = ratio(informative > 0, informative * pairs[..., None, None])
-    # A group's table holds each pair twice, once in each order.
-    orders = 2 if sides.is_one_group else 1
-    unseen_overall = unseen_images(pairs / orders) / np.maximum(informative.max(axis=PAIR_AXES), 1)
+    pair_weights = ratio(1, conditions_with_kappa * pairs[..., None, None])
+    # The unseen images are shared out among the conditions too.
+    most_conditions = np.maximum(conditions_with_kappa.max(axis=PAIR_AXES), 1)
+    unseen_fraction = unseen_images(pairs / sides.entries_per_pair) / most_conditions
 
     by_condition, parts, image_pulls = [], [], []
-    spreads = _Spreads(sides)
+    first_parts, second_parts = [], []
     for outcomes in conditions:
-        table = sides.table(outcomes)
-        condition = _Condition(sides, outcomes, table, Effects.of(table), orders)
-        weights = table.has_kappa * pair_weights
-        part, pulls = condition.mean(weights, unseen_overall)
+        condition = _Condition(sides, outcomes)
+        weights = np.where(condition.table.has_kappa, pair_weights, 0)
+        part, pulls = condition.mean(weights, unseen_fraction)
         parts.append(part)
+        by_condition.append(part if len(conditions) == 1 else condition.own_mean())
         image_pulls.append(pulls.sum(axis=-2))
-        spreads.add(condition, weights, pulls)
-        if len(conditions) > 1:
-            count = _over_pairs(table.has_kappa)
-            part, _ = condition.mean(ratio(table.has_kappa, count[..., None, None]), unseen_images(count / orders))
-        by_condition.append(part)
+        if sides.first.shape[-1] > 1:
+            first_parts.append(_ObserverParts.of(weights, condition.table.kappa, pulls))
+        if sides.second.shape[-1] > 1 and not sides.is_one_group:
+            second_pulls = outcomes.sum_by_image(sides.second, sides.first, condition.weighted_pulls(weights).swapped())
+            second_parts.append(_ObserverParts.of(weights.mT, condition.table.kappa.mT, second_pulls))
         # For thousands of observers these take a gigabyte, so they go before the next condition's are made.
-        del table, condition, weights
-    overall = Mean(*np.sum(parts, axis=0))
-    return Comparison(by_condition, overall, np.concatenate(image_pulls, axis=-1), spreads.about(overall.kappa))
+        del condition, weights
+    overall = Mean._make(np.sum(parts, axis=0))
+    spreads = [_spread(side, overall.kappa, sides) for side in (first_parts, second_parts) if side]
+    return Comparison(by_condition, overall, np.concatenate(image_pulls, axis=-1), spreads)
 
 
 def _over_pairs(values: Floats | Flags) -> Floats:
@@ -152,24 +170,34 @@ def _weighted(values: Floats | Flags, weights: Floats) -> Floats:
     return total
 
 
-class _Condition(NamedTuple):
-    sides: Sides
-    outcomes: Outcomes
-    table: Table
-    effects: Effects
-    orders: int
+class _Condition:
+    """The pairs of two sides in one condition."""
 
-    def weighted_pulls(self, weights: Floats) -> list[Floats]:
-        single = weights.astype(np.float32)
-        return [pull * single for pull in self.effects.pulls]
+    def __init__(self, sides: Sides, outcomes: Outcomes) -> None:
+        self.sides, self.outcomes = sides, outcomes
+        self.table = sides.table(outcomes)
+        self.effects = Effects.of(self.table)
+
+    def weighted_pulls(self, weights: Floats) -> Cells:
+        single_precision = weights.astype(np.float32)
+        return Cells._make(pull * single_precision for pull in self.effects.pulls)
+
+    def own_mean(self) -> Mean:
+        """Give the mean of this condition alone, in which every pair that has a kappa weighs the same."""
+        pairs = _over_pairs(self.table.has_kappa)
+        weights = np.where(self.table.has_kappa, ratio(1, pairs[..., None, None]), 0)
+        mean, _ = self.mean(weights, unseen_images(pairs / self.sides.entries_per_pair))
+        return mean
 
     def mean(self, weights: Floats, unseen_fraction: Floats) -> tuple[Mean, Floats]:
         """Give this condition's part of a weighted mean, and each image's pull on it by observer of the first side."""
-        table, effects = self.table, self.effects
+        table, effects, entries_per_pair = self.table, self.effects, self.sides.entries_per_pair
         by_observer, images_each = self.sides.pulls(self.outcomes, table, self.weighted_pulls(weights))
         pulls = by_observer.sum(axis=-2, dtype=float)
         squares = images_each * pulls * pulls
         unseen = np.array([_weighted(change, weights) for change in effects.unseen])
+        # An image that both get wrong frees a kappa forced by someone who is always right, and the other way round.
+        rise = np.maximum(effects.unseen.both_right, effects.unseen.both_wrong)
         mean = Mean(
             kappa=_weighted(table.kappa, weights),
             minimum=_weighted(table.minimum, weights),
@@ -177,51 +205,46 @@ class _Condition(NamedTuple):
             observed=_weighted(table.observed, weights),
             expected=_weighted(table.expected, weights),
             images=self.sides.images(self.outcomes, table),
-            kappas=_over_pairs(table.has_kappa) / self.orders,
-            forced=_over_pairs(table.is_forced) / self.orders,
-            undefined=_over_pairs(table.is_undefined) / self.orders,
-            scant=_over_pairs(table.is_scant) / self.orders,
+            kappas=_over_pairs(table.has_kappa) / entries_per_pair,
+            forced=_over_pairs(table.is_forced) / entries_per_pair,
+            undefined=_over_pairs(table.is_undefined) / entries_per_pair,
+            scant=_over_pairs(table.is_scant) / entries_per_pair,
             variance=squares.sum(axis=-1),
             third_moment=(squares * pulls).sum(axis=-1),
             unseen_variance=unseen_fraction * (unseen**2).sum(axis=0),
             unseen_third_moment=unseen_fraction * (unseen**3).sum(axis=0),
             bias=_weighted(effects.bias, weights),
             forced_weight=_weighted(table.is_forced, weights),
-            # An observer who is always wrong is freed by an image that both get right.
-            forced_rise=_weighted(np.maximum(effects.unseen[0], effects.unseen[2]) * table.is_forced, weights),
+            forced_rise=_weighted(np.where(table.is_forced, rise, 0), weights),
         )
         return mean, by_observer
 
 
-class _Spreads:
-    """Gathers, condition by condition, what leaving out each observer would do to the overall mean."""
+class _ObserverParts(NamedTuple):
+    """What each observer of one side contributes to the overall mean. Every field adds up over conditions."""
 
-    def __init__(self, sides: Sides) -> None:
-        self.is_one_group = sides.is_one_group
-        several = [sides.first.shape[-1] > 1, sides.second.shape[-1] > 1 and not self.is_one_group]
-        # For each side, 0 or 1: every observer's weight, weighted kappa and variance from single trials.
-        self.sums: dict[int, Floats] = {side: np.zeros(1) for side in (0, 1) if several[side]}
+    weight: Floats
+    weighted_kappa: Floats
+    noise: Floats
+    """The variance of the contribution that comes from single trials."""
 
-    def add(self, condition: _Condition, weights: Floats, first_pulls: Floats) -> None:
-        sides = condition.sides
-        for side in self.sums:
-            pulls = first_pulls
-            if side == 1:
-                both, first_only, second_only, neither = (pull.mT for pull in condition.weighted_pulls(weights))
-                swapped = [both, second_only, first_only, neither]
-                pulls = condition.outcomes.sum_by_image(sides.second, sides.first, swapped)
-            partners = PAIR_AXES[1 - side]
-            weight, kappa = weights.sum(axis=partners), (weights * condition.table.kappa).sum(axis=partners)
-            share = ratio(weight, weight.sum(axis=-1, keepdims=True)).astype(np.float32)
-            own = pulls - share[..., None] * pulls.sum(axis=-2, keepdims=True)
-            self.sums[side] = self.sums[side] + np.array([weight, kappa, (own * own).sum(axis=-1)])
+    @classmethod
+    def of(cls, weights: Floats, kappas: Floats, pulls: Floats) -> _ObserverParts:
+        """Add up one condition's pairs for each observer. The arrays have this side's observers as their rows."""
+        weight = weights.sum(axis=-1)
+        share = ratio(weight, weight.sum(axis=-1, keepdims=True)).astype(np.float32)
+        # What an image does to everyone alike says nothing about how observers differ.
+        own_pulls = pulls - share[..., None] * pulls.sum(axis=-2, keepdims=True)
+        return cls(weight, weighted_kappa=(weights * kappas).sum(axis=-1), noise=(own_pulls * own_pulls).sum(axis=-1))
 
-    def about(self, mean: Floats) -> list[ObserverSpread]:
-        spreads = []
-        for weight, kappa, noise in self.sums.values():
-            n = (weight > 0).sum(axis=-1, dtype=float)
-            # The jackknife's factor. Within a group, an observer who is left out goes from both sides.
-            factor = ratio(4 * n * (n - 1), (n - 2) ** 2) if self.is_one_group else ratio(n, n - 1)
-            apart = kappa - mean[..., None] * weight
-            spreads.append(ObserverSpread(factor * (apart**2).sum(axis=-1), factor * noise.sum(axis=-1), n - 1))
-        return spreads
+
+def _spread(by_condition: Sequence[_ObserverParts], mean: Floats, sides: Sides) -> ObserverSpread:
+    """Work out from leaving out each observer of one side how much the mean would vary with other observers."""
+    parts = _ObserverParts._make(np.sum(by_condition, axis=0))
+    n = (parts.weight > 0).sum(axis=-1, dtype=float)
+    # The jackknife's factor. Within a group, an observer who is left out goes from both sides.
+    factor = ratio(4 * n * (n - 1), (n - 2) ** 2) if sides.is_one_group else ratio(n, n - 1)
+    deviations = parts.weighted_kappa - mean[..., None] * parts.weight
+    return ObserverSpread(
+        variance=factor * (deviations**2).sum(axis=-1), noise=factor * parts.noise.sum(axis=-1), freedom=n - 1
+    )

@@ -1,14 +1,19 @@
-"""Error consistency between observers and between groups, and the ranking of networks that follows from it."""
+"""Error consistency between observers and between groups, and the ranking of networks that follows from it.
 
-from collections.abc import Iterator, Sequence
+This file chooses whom to compare and words the results. `kappa.py` has one pair's kappa, `kappa_means.py` averages
+pairs and conditions, and `jackknife.py` has the intervals.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import batched, combinations
 from math import ceil
 
 import numpy as np
 import polars as pl
 
 from app.analysis.estimate import Estimate
+from app.analysis.intervals import Interval
 from app.analysis.kappa import MIN_SHARED_IMAGES, Outcomes
 from app.analysis.kappa_means import Comparison, Mean, Sides, SinglePairs, compare
 from app.analysis.measure import COUNT, NUMBER, Dataset, Measure, Metric, PrintedTable
@@ -26,6 +31,7 @@ MIN_RANKED_SHARE = 0.9
 _BATCH_ANSWERS = 10_000_000
 
 _Names = tuple[str, str]
+"""The `observer` and the `other` of one comparison."""
 
 
 class _Answers:
@@ -35,17 +41,20 @@ class _Answers:
         by_condition = shared.partition_by("condition", as_dict=True)
         self.conditions = in_order(name for (name,) in by_condition)
         self.outcomes = [Outcomes.of(by_condition[name,], observers) for name in self.conditions]
-        self.rows = {name: row for row, name in enumerate(observers)}
+        self._rows = {name: row for row, name in enumerate(observers)}
         self.showings = sum(outcomes.right.shape[-1] for outcomes in self.outcomes)
 
+    def rows_of(self, observers: Iterable[str]) -> list[int]:
+        return [self._rows[name] for name in observers]
+
     def compare_groups(self, one: Group, other: Group) -> Comparison:
-        first, second = (np.array([[self.rows[member] for member in group.members]]) for group in (one, other))
-        return compare(self.outcomes, Sides(first, second))
+        sides = Sides(first=np.array([self.rows_of(one.members)]), second=np.array([self.rows_of(other.members)]))
+        return compare(self.outcomes, sides)
 
     def images_in_common(self, networks: Sequence[Group], people: Group) -> int:
         """Count the images that any of these networks shares with any of the people."""
-        ours = [self.rows[member] for network in networks for member in network.members]
-        theirs = [self.rows[member] for member in people.members]
+        ours = self.rows_of(member for network in networks for member in network.members)
+        theirs = self.rows_of(people.members)
         return sum(int((each.seen[ours].any(axis=0) & each.seen[theirs].any(axis=0)).sum()) for each in self.outcomes)
 
     def estimates(self, comparison: Comparison, names: Sequence[_Names]) -> Iterator[Estimate]:
@@ -64,14 +73,14 @@ def consistency_estimates(data: Dataset) -> Iterator[Estimate]:
     observers = [member for group in groups for member in group.members]
     if len(observers) < 2:
         return
-    named = _numbered(trials.filter(pl.col("stimulus").is_not_null()))
-    shared = named.filter(pl.len().over("image", "showing") > 1)
-    if reason := _unavailable(named, shared, len(observers)):
+    numbered = _numbered(trials.filter(pl.col("stimulus").is_not_null()))
+    shared = numbered.filter(pl.len().over("image", "showing") > 1)
+    if reason := _unavailable(numbered, shared, len(observers)):
         yield from (Estimate(METRIC, one.name, other.name, note=reason) for one, other in _compared_groups(groups))
         return
 
     answers = _Answers(shared, observers)
-    with_people: dict[str, Comparison] = {}
+    with_people: dict[Group, Comparison] = {}
     for one, other in _compared_groups(groups):
         comparison = answers.compare_groups(one, other)
         *by_condition, overall = answers.estimates(comparison, [(one.name, other.name)])
@@ -79,11 +88,9 @@ def consistency_estimates(data: Dataset) -> Iterator[Estimate]:
         if overall.value is not None:
             yield from _generalised(overall, comparison, [other, one])
             if one.is_network and other.name == HUMANS:
-                with_people[one.name] = comparison
-    enough = {name for name, comparison in with_people.items() if comparison.overall.images >= MIN_RANKED_IMAGES}
-    candidates = [group for group in groups if group.name in enough]
+                with_people[one] = comparison
     # People are the first group, if there are any.
-    yield from _ranking(with_people, answers.images_in_common(candidates, groups[0]))
+    yield from _ranking(with_people, answers, people=groups[0])
     if data.list_pairs:
         yield from _single_runs(answers, groups)
         yield from _single_pairs(answers, observers, groups[0])
@@ -98,8 +105,8 @@ def _numbered(trials: pl.DataFrame) -> pl.DataFrame:
     return in_turn.with_columns(showing=pl.int_range(pl.len()).over("observer", "image"))
 
 
-def _unavailable(named: pl.DataFrame, shared: pl.DataFrame, observers: int) -> str | None:
-    if named.is_empty():
+def _unavailable(numbered: pl.DataFrame, shared: pl.DataFrame, observers: int) -> str | None:
+    if numbered.is_empty():
         return "Unavailable: the trials do not say which image was shown."
     if shared.is_empty():
         return "Unavailable: no two observers saw the same image in the same condition."
@@ -121,31 +128,31 @@ def _single_runs(answers: _Answers, groups: Sequence[Group]) -> Iterator[Estimat
     if len(runs) * sum(len(group.members) for group in people) > MAX_LISTED_PAIRS:
         return
     for group in people:
-        second = np.array([[answers.rows[member] for member in group.members]])
-        size = max(_BATCH_ANSWERS // (answers.showings * len(group.members)), 1)
-        for batch in (runs[start : start + size] for start in range(0, len(runs), size)):
-            sides = Sides(np.array([[answers.rows[run]] for run in batch]), second)
+        people_rows = np.array([answers.rows_of(group.members)])
+        batch_size = max(_BATCH_ANSWERS // (answers.showings * len(group.members)), 1)
+        for batch in batched(runs, batch_size, strict=False):
+            sides = Sides(first=np.array([answers.rows_of([run]) for run in batch]), second=people_rows)
             yield from answers.estimates(compare(answers.outcomes, sides), [(run, group.name) for run in batch])
 
 
 def _single_pairs(answers: _Answers, observers: Sequence[str], first_group: Group) -> Iterator[Estimate]:
+    """Compare every observer with every other, unless that is too many pairs to list."""
     count = len(observers) * (len(observers) - 1) // 2
     if count > MAX_LISTED_PAIRS or count * len(answers.conditions) > MAX_LISTED_RECORDS:
         yield Estimate(METRIC, first_group.name, note=f"Single pairs are not listed: there are {count:,}.")
         return
-    pairs, size = list(combinations(observers, 2)), _BATCH_ANSWERS // answers.showings
-    for batch in (pairs[start : start + size] for start in range(0, count, size)):
-        rows = np.array([[answers.rows[name] for name in pair] for pair in batch])
-        found = answers.estimates(compare(answers.outcomes, SinglePairs(rows[:, :1], rows[:, 1:])), batch)
-        yield from (estimate for estimate in found if estimate.n)
+    for batch in batched(combinations(observers, 2), _BATCH_ANSWERS // answers.showings, strict=False):
+        rows = np.array([answers.rows_of(pair) for pair in batch])
+        comparison = compare(answers.outcomes, SinglePairs(first=rows[:, :1], second=rows[:, 1:]))
+        # A pair with no image in common is not listed.
+        yield from (estimate for estimate in answers.estimates(comparison, batch) if estimate.n)
 
 
 def _estimates(means: Mean, names: Sequence[_Names], condition: str | None) -> Iterator[Estimate]:
+    """Give an estimate for each comparison, with a reason in place of a value that would say nothing."""
     lows, highs = means.uncertainty.limits()
-    # Python's own numbers are many times quicker to handle one by one than NumPy's.
-    rows = zip(names, np.transpose(means).tolist(), means.is_informative.tolist(), lows, highs, strict=True)
-    for (one, other), numbers, is_informative, low, high in rows:
-        mean = Mean(*numbers)
+    comparisons = zip(names, means.split(), means.is_informative.tolist(), lows, highs, strict=True)
+    for (one, other), mean, is_informative, low, high in comparisons:
         estimate = Estimate(METRIC, one, other, condition, n=int(mean.images))
         if mean.kappas:
             estimate.observed, estimate.expected = float(mean.observed), float(mean.expected)
@@ -171,6 +178,7 @@ def _reason(mean: Mean) -> str:
 
 
 def _remarks(mean: Mean) -> str | None:
+    """Say what was left out of a value, or forced in it."""
     remarks = []
     if mean.undefined:
         remarks.append(f"Undefined values left out: {mean.undefined:,.0f}.")
@@ -186,32 +194,36 @@ def _remarks(mean: Mean) -> str | None:
 
 def _generalised(estimate: Estimate, comparison: Comparison, groups: Sequence[Group]) -> Iterator[Estimate]:
     """Add the interval that allows for other observers, if there is more than one pair to tell how they vary."""
+    # A group with itself needs three members for that.
     fewest_freedoms = 2 if estimate.observer == estimate.other else 1
     if not comparison.spreads or any(spread.freedom < fewest_freedoms for spread in comparison.spreads):
         return
     low, high = comparison.overall.uncertainty.generalised_limits(comparison.spreads)
-    units = dict.fromkeys(["images", *(group.unit for group in groups if len(group.members) > 1)])
-    yield replace(estimate, metric=f"generalised_{METRIC}", low=low.item(), high=high.item(), over=" and ".join(units))
+    over = " and ".join(dict.fromkeys(["images", *(group.unit for group in groups if len(group.members) > 1)]))
+    yield replace(estimate, metric="generalised_error_consistency", low=low.item(), high=high.item(), over=over)
 
 
-def _ranking(networks: dict[str, Comparison], all_images: int) -> Iterator[Estimate]:
-    images = {name: int(comparison.overall.images.item()) for name, comparison in networks.items()}
-    best_first = sorted(networks, key=lambda name: -networks[name].overall.kappa.item())
-    needed = max(MIN_RANKED_IMAGES, ceil(MIN_RANKED_SHARE * all_images))
-    ranks = {name: 1 for name in best_first if images[name] >= needed}
+def _ranking(with_people: dict[Group, Comparison], answers: _Answers, people: Group) -> Iterator[Estimate]:
+    """Give the difference between each two networks' consistency with people, and then the ranks that follow."""
+    images = {network: int(comparison.overall.images.item()) for network, comparison in with_people.items()}
+    candidates = [network for network in with_people if images[network] >= MIN_RANKED_IMAGES]
+    needed = max(MIN_RANKED_IMAGES, ceil(MIN_RANKED_SHARE * answers.images_in_common(candidates, people)))
+    best_first = sorted(with_people, key=lambda network: -with_people[network].overall.kappa.item())
+    ranks = {network: 1 for network in best_first if images[network] >= needed}
     for better, worse in combinations(ranks, 2):
-        difference = networks[better].minus(networks[worse])
-        value, low, high = (number.item() for number in (difference.value, *difference.limits(bound=2)))
+        difference = with_people[better].minus(with_people[worse])
+        # Two kappas can be 2 apart.
+        low, high = (limit.item() for limit in difference.limits(bound=2))
         if low > 0:
             ranks[worse] += 1
-        n = min(images[better], images[worse])
-        yield Estimate(f"{METRIC}_difference", better, worse, None, value, low, high, n, "images")
-    for name in best_first:
-        if name in ranks:
-            yield Estimate("rank", name, HUMANS, value=ranks[name], n=len(ranks))
+        interval = Interval(difference.value.item(), low, high, n=min(images[better], images[worse]), over="images")
+        yield interval.estimate("error_consistency_difference", better.name, worse.name)
+    for network in best_first:
+        if network in ranks:
+            yield Estimate("rank", network.name, HUMANS, value=ranks[network], n=len(ranks))
         else:
-            reason = f"Not ranked: it shares {images[name]:,} images with people, and a rank takes {needed:,}."
-            yield Estimate("rank", name, HUMANS, note=reason)
+            reason = f"Not ranked: it shares {images[network]:,} images with people, and a rank takes {needed:,}."
+            yield Estimate("rank", network.name, HUMANS, note=reason)
 
 
 METRICS = (
