@@ -16,6 +16,7 @@ lazy from app.analysis.trials import counted, groups_of, in_order
 lazy from app.design.definition import from_toml
 lazy from app.imports.trial_files.sources import read_path
 lazy from app.reports.plan import planned_analysis
+lazy from app.studies.measure_options import with_checked_options
 
 _UNEXPLAINED = (
     "Excluded observers with no `exclusion` to say why ({:,}) are left out of the learning curves too. If any only "
@@ -59,7 +60,7 @@ def analyse(
 ) -> None:
     """Analyse trial files: accuracy, t-tests, contrasts and error consistency, with 95% intervals."""
     contrasts = tuple(map(_contrast, contrast or ()))
-    filed = planned_analysis(from_toml(read_path(study))) if study else Plan()
+    filed = _plan_in(study) if study else Plan()
     plan = filed._replace(
         baseline=baseline or filed.baseline,
         contrasts=contrasts or filed.contrasts,
@@ -102,3 +103,8 @@ def _contrast(text: str) -> Contrast:
     if len(sides) != 2 or not all(sides) or len({*sides[0], *sides[1]}) < len(sides[0] + sides[1]):
         raise RefusedError(f"--contrast {text}: give two lists of different conditions, as in shear1,shear2:rot1,rot2.")
     return Contrast(name or " − ".join(", ".join(side) for side in sides), *sides)
+
+
+def _plan_in(study_file: Path) -> Plan:
+    definition = from_toml(read_path(study_file))
+    return planned_analysis(definition.model_copy(update={"analysis": with_checked_options(definition.analysis)}))

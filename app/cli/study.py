@@ -11,6 +11,7 @@ import typer
 lazy import tomli_w
 
 from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
+from app.cli.options import options
 from ml.errors import RefusedError
 lazy from app.cli.image_review import review_lines
 lazy from app.design.definition import (
@@ -40,6 +41,7 @@ lazy from app.studies.stimuli import open_generated, own_images, prepare
 lazy from app.studies.study import Study, find_study, latest_studies
 
 commands = typer.Typer(help="Create, check and add studies.", no_args_is_help=True)
+commands.command()(options)
 
 STUDY_FILE = "study.toml"
 StudyFile = Annotated[Path, typer.Argument(metavar="FILE", help=f"A study file, or a folder with a {STUDY_FILE}.")]

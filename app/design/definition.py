@@ -104,7 +104,7 @@ class NamingReference(Section):
     """The rate in each condition."""
 
 
-class Analysis(Section):
+class Analysis(SectionWithOptions):
     baseline: Name | None = None
     """The condition that the others are tested against."""
     series: dict[Name, tuple[Name, ...]] = {}

@@ -33,6 +33,8 @@ class SectionWithOptions(Section):
         if chosen not in entries:
             return own | given
         offered = entries[chosen]
+        if taken := [each.name for each in offered if each.name in cls.model_fields]:
+            raise ValueError(f"{chosen} has an option called {taken[0]!r}, and that name is taken")
         of_others = {each.name for options in entries.values() for each in options}
         of_others -= {each.name for each in offered}
         if misplaced := [name for name in given if name in of_others]:

@@ -21,6 +21,7 @@ def planned_analysis(definition: Definition) -> Plan:
         tuple(Contrast(each.name, each.conditions, each.against) for each in analysis.contrasts),
         # A study of imported trials alone has a protocol that nobody took.
         criterion if definition.stimuli.set != NO_IMAGES else None,
+        frozendict({name: tuple(each) if isinstance(each, list) else each for name, each in analysis.options.items()}),
     )
 
 

@@ -23,6 +23,7 @@ from app.phrases import some
 from app.store.connection import Database
 from app.store.tables.studies import images, stimuli
 from app.studies.images.image_sets import ImageSet, load_image_set
+from app.studies.measure_options import with_checked_options
 from ml.errors import RefusedError
 from ml.stimuli.catalogue import is_battery, open_set
 from ml.stimuli.interface import Split, StimulusSet
@@ -125,7 +126,7 @@ def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditi
     if problems:
         raise RefusedError("\n".join(problems))
     section = definition.stimuli.model_copy(update={"categories": categories, "conditions": conditions})
-    return definition.model_copy(update={"stimuli": section})
+    return definition.model_copy(update={"stimuli": section, "analysis": with_checked_options(definition.analysis)})
 
 
 def addresses(

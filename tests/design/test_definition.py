@@ -42,6 +42,8 @@ REFERENCE = Path(__file__).parents[2] / "docs" / "study-file.md"
         (HEAD + "[protocol.test]\nimages_per_cell = 500", "protocol: A person would be shown 5,200 images"),
         (HEAD + "[[networks]]\n[[networks]]\nbatch_size = 0", "networks[2]: batch_size"),
         (HEAD + "[[networks]]\nfactory = 'os:abort'", "networks[1].factory: "),
+        (HEAD + "[analysis]\nbasline = 'base'", "analysis.basline: There is no such setting"),
+        (HEAD + "[protocol]\ntask = 'draw'", "protocol.task: There is no task called 'draw'"),
         (HEAD + "[analysis]\nbaseline = 'Base'", "analysis.baseline: 'Base' is not one of base"),
         (HEAD + "[[analysis.contrasts]]\nname='c'\nconditions=['base']\nagainst=['base']", "analysis.contrasts[1]: "),
     ],

@@ -1,4 +1,5 @@
 import csv
+import re
 from statistics import mean
 
 import polars as pl
@@ -96,6 +97,10 @@ def test_an_export_keeps_its_marks_elsewhere_and_adds_nothing_at_home(dashboard,
         ("simulated", "simulated"),
         ("vgg16 (imported)", "imported"),
     ]
+    # They are marked as simulated, and still have none of a participant's columns.
+    listed = dashboard.get("/studies/other/participants?source=simulated")
+    path = re.search(r'href="(/studies/other/participants/\d+)"', listed.text)[1]
+    assert "Not wanted" in dashboard.post(f"{path}/exclude", data={"reason": "Not wanted"}).text
 
 
 def test_unknown_columns_are_asked_about_and_recruiters_ids_are_replaced(dashboard, database):

@@ -8,6 +8,7 @@ from typing import Any
 from app.design.definition import OWN_IMAGES, Definition, Stimuli, from_fields
 from app.design.options import options_model
 from app.design.tasks.catalogue import TASKS
+from app.studies.measure_options import measure_options
 from ml.registry import Option
 from ml.stimuli.catalogue import STIMULUS_SETS
 
@@ -46,9 +47,10 @@ class Group:
 
 
 def form_groups(definition: Definition) -> list[Group]:
-    """Give the groups of controls, with the options that this study's stimulus set and task offer."""
+    """Give the groups of controls, with the options that this study's stimulus set, its task and the measures offer."""
     chosen = {"stimuli": STIMULUS_SETS.get(definition.stimuli.set), "protocol": TASKS.get(definition.protocol.task)}
     offered = {section: entry.options for section, entry in chosen.items() if entry}
+    offered["analysis"] = measure_options()
     return [
         replace(group, controls=[*group.controls, *_option_controls(group.path, offered.get(group.path, ()))])
         for group in _common_groups()
