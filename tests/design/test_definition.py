@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from app.design.definition import Definition, builtin, builtin_files, from_toml, to_toml
+from app.main import cli as commands
 from app.studies.stimuli import prepare
 from app.web.studies.form import form_groups, typed_from, with_typed
 from ml.errors import RefusedError
@@ -109,3 +111,9 @@ def test_the_reference_has_every_field_and_no_other():
         table = re.match(r"`\[+([\w.]+)\]+`", section)
         documented |= {(table[1] if table else "", name) for name in re.findall(r"(?m)^\| `(\w+)` \|", section)}
     assert documented == set(fields(schema, ""))
+
+
+def test_the_reference_has_the_table_of_options_that_the_command_prints():
+    printed = CliRunner().invoke(commands, ["study", "options"]).stdout
+    assert "`teaching_set` | `1`, `2`, `3` |" in printed
+    assert REFERENCE.read_text().endswith(f"\n\n{printed}")

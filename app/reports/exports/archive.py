@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ from app.store.tables.trials import observers
 from app.studies.preview import preview_grid
 from app.studies.stimuli import open_stimuli, own_images, stored_png, stored_stimuli
 from app.studies.study import Study
+from ml.errors import RefusedError
 
 
 def write_archive(database: Database, study: Study, path: Path, report: Report) -> None:
@@ -144,7 +146,8 @@ def _report(
         return drawn
 
     definition, grid = context["study"].definition, None
-    if context["study"].has_stimuli:
+    # A study may have no images, or those of a package that has since been uninstalled.
+    with suppress(RefusedError):
         grid = preview_grid(definition, open_stimuli(database, definition.stimuli))
     return templates.get_template("reports/report.html").render(
         style="".join((files("app.static") / name).read_text("utf-8") for name in ("dashboard.css", "results.css")),
