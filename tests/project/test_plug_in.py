@@ -106,4 +106,4 @@ def test_its_studies_and_their_trials_outlast_the_package(cli, dashboard, settin
     assert "no stimulus set called 'gratings'" in without("study", "add", "study.toml").stderr
     for tab in ("", "/participants", "/stimuli", "/runs", "/results", "/data/csv", "/data/archive"):
         assert dashboard.get(f"/studies/stripes{tab}").status_code == 200, tab
-    assert "no stimulus set called &#39;gratings&#39;" in dashboard.get("/studies/stripes/edit").text
+    assert "no stimulus set called 'gratings'" in dashboard.get("/studies/stripes/edit").text

@@ -59,6 +59,7 @@ class Line:
 
     id: int
     batch_id: int
+    participant_id: int | None
     pence: int
     left_out: bool
     recruiter_id: str | None
