@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from app.phrases import counted, duration, percent
@@ -15,7 +15,8 @@ def moment(at: datetime | None) -> str:
 
 
 templates = Environment(
-    loader=PackageLoader("app.templates", ""),
+    # Each paper keeps its part of the replication page in its own folder.
+    loader=ChoiceLoader([PackageLoader("app.templates", ""), PackageLoader("app.papers", "")]),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

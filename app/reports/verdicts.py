@@ -1,10 +1,11 @@
 """From measurements to a verdict. A claim names ranges, and a 95% interval is inside one, outside it, or neither."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from math import inf, isnan, nan
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from app.analysis.formatting import number, span
 from app.analysis.intervals import Interval
@@ -12,7 +13,6 @@ from app.analysis.intervals import Interval
 Verdict = Literal["replicated", "not replicated", "inconclusive", "not run"]
 # Measurements by name. None is one that the answers leave undefined.
 Parts = Mapping[str, Interval | None]
-# What a paper's runs have measured.
 
 WORST_FIRST: tuple[Verdict, ...] = ("not replicated", "inconclusive", "replicated")
 MAX_LISTED_PARTS = 3
@@ -53,6 +53,14 @@ class Range:
         return min(interval.value - self.low, self.high - interval.value) if interval else -inf
 
 
+# Each kind of measurement has one margin. An effect must exceed it and "no difference" must stay within it, so that no
+# result is both, and a true difference of 0 can refute an effect.
+ACCURACY_MARGIN = 0.05
+HIGHER_ACCURACY, SAME_ACCURACY = Range(low=ACCURACY_MARGIN), Range(-ACCURACY_MARGIN, ACCURACY_MARGIN)
+# For a published 100%, which no interval can show.
+NEARLY_ALL = Range(low=0.9)
+
+
 class Finding(NamedTuple):
     verdict: Verdict
     measurements: tuple[str, ...] = ()
@@ -70,7 +78,8 @@ class Requirement[Measured]:
 
 @dataclass(frozen=True)
 class Claim[Measured]:
-    figures: str
+    # Where in the paper it is made.
+    source: str
     statement: str
     rule: str
     requirements: list[Requirement[Measured]]
@@ -97,10 +106,45 @@ def judge(parts: Parts, claimed: Range, metric: str) -> Finding:
     return Finding(verdicts[worst], (count, _written(f"Weakest, {worst}", parts[worst], metric)))
 
 
-def tally(findings: Iterable[Finding]) -> str:
-    """Count the verdicts, as in "13 replicated, 6 inconclusive"."""
-    counts = Counter(each.verdict for each in findings)
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict) if counts[verdict])
+class Section(NamedTuple):
+    """Claims under one heading, each with a finding for each of the observers."""
+
+    title: str
+    observers: list[str]
+    rows: list[tuple[Claim[Any], list[Finding]]]
+
+
+def judged[Measured](title: str, claims: Sequence[Claim[Measured]], by_observer: Mapping[str, Measured]) -> Section:
+    rows = [(claim, [claim.finding(evidence) for evidence in by_observer.values()]) for claim in claims]
+    return Section(title, list(by_observer), rows)
+
+
+def tallies(sections: Sequence[Section]) -> dict[str, str]:
+    """Count each observer's verdicts, as in "13 replicated, 6 inconclusive"."""
+    counts: dict[str, Counter[Verdict]] = defaultdict(Counter)
+    for section in sections:
+        for _, findings in section.rows:
+            for observer, finding in zip(section.observers, findings, strict=True):
+                counts[observer][finding.verdict] += 1
+    return {
+        observer: ", ".join(f"{own[verdict]} {verdict}" for verdict in get_args(Verdict) if own[verdict])
+        for observer, own in counts.items()
+    }
+
+
+def verdict_tables(sections: Sequence[Section], source_heading: str) -> Iterator[str]:
+    """Write the verdicts as Markdown. Neighbouring sections about the same observers share a table."""
+    for observers, alike in groupby(sections, key=lambda section: section.observers):
+        header = [source_heading, "Claim, and *how it is tested*", *observers]
+        rows = [header, ["---"] * len(header)]
+        for claim, findings in (row for section in alike for row in section.rows):
+            cells = ["; ".join([f"**{each.verdict}**", *each.measurements]) for each in findings]
+            rows.append([claim.source, f"{claim.statement} *{claim.rule}*", *cells])
+        yield markdown_table(rows)
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _has_width(interval: Interval) -> bool:

@@ -14,13 +14,13 @@ from app.runs.queue import MAX_ACTIVE_RUNS, Run, run_name
 from app.store.connection import Database
 from app.store.tables.runs import ACTIVE, evaluations, runs
 from app.studies.changes import log_change
-from app.studies.stimuli import open_stimuli
+from app.studies.stimuli import generated_set, open_stimuli
 from app.studies.study import Study
 from ml.errors import RefusedError
 from ml.stimuli.chosen_conditions import ChosenConditions
+from ml.stimuli.grid import CELL_NAMES, Grid, grid_of
 from ml.stimuli.interface import StimulusSet
 from ml.stimuli.pairs import Pairs
-from ml.stimuli.polygons import CELL_NAMES
 lazy from app.runs.engine import enqueue, job_client
 
 MAX_SIMILARITY_CONDITIONS = 6
@@ -61,8 +61,8 @@ def evaluation_plan(values: Mapping[str, Any]) -> EvaluationPlan:
         raise RefusedError("\n".join(problems)) from None
 
 
-def has_grid(study: Study) -> bool:
-    return study.definition.stimuli.set == "polygons"
+def study_grid(study: Study) -> Grid | None:
+    return grid_of(generated_set(study.definition.stimuli))
 
 
 def run_stimuli(database: Database, study: Study, run: Run) -> StimulusSet:
@@ -75,9 +75,9 @@ def learned_categories(study: Study, source: StimulusSet, run: Run) -> tuple[str
     return source.categories if run.plan["all_categories"] else study.categories
 
 
-def changed_conditions(study: Study, source: StimulusSet) -> list[str]:
-    """Those that can be paired with the training condition. Any cell of the polygons' grid is one."""
-    return [*source.conditions[1:], *(list(CELL_NAMES.values())[1:] if has_grid(study) else ())]
+def changed_conditions(source: StimulusSet) -> list[str]:
+    """List the conditions that can be paired with the training condition. Any cell of a grid is one."""
+    return [*source.conditions[1:], *(list(CELL_NAMES.values())[1:] if grid_of(source) else ())]
 
 
 def queue_evaluation(database: Database, study: Study, run: Run, plan: EvaluationPlan, *, by: str) -> int | None:
@@ -110,11 +110,11 @@ def _check(database: Database, study: Study, run: Run, plan: EvaluationPlan) -> 
     if plan_from(run.plan).task != "train":
         raise RefusedError("A network that learns trial by trial keeps no weights, so it cannot be evaluated further.")
     if isinstance(plan, LandscapePlan):
-        if not has_grid(study):
-            raise RefusedError("A landscape needs the polygons' grid of shears and rotations.")
+        if not study_grid(study):
+            raise RefusedError("A landscape needs a stimulus set with a grid of shears and rotations.")
         return
     source = run_stimuli(database, study, run)
-    if unknown := [name for name in plan.conditions if name not in changed_conditions(study, source)]:
+    if unknown := [name for name in plan.conditions if name not in changed_conditions(source)]:
         raise RefusedError(f"conditions: {unknown[0]!r} is not a changed condition of this study's stimuli")
     Pairs(source, learned_categories(study, source, run), plan.category, plan.conditions, plan.pairs)
 

@@ -35,6 +35,7 @@ def swept(plan: NetworkPlan, sizes: Sequence[int], categories: int) -> list[Netw
 @dataclass(frozen=True)
 class Sweep:
     label: str
+    network: str
     recipe: str
     condition: str
     # By the number of training images in all, smallest first.
@@ -55,14 +56,14 @@ class Sweep:
 
 def find_sweeps(database: Database, study: Study, runs: Iterable[Run]) -> list[Sweep]:
     """Any finished runs that differ only in their number of images are a sweep, even if there is only one."""
-    scores: dict[tuple[str, str, str], dict[int, dict[int, Interval]]] = defaultdict(lambda: defaultdict(dict))
+    scores: dict[tuple[str, str, str, str], dict[int, dict[int, Interval]]] = defaultdict(lambda: defaultdict(dict))
     for run in runs:
         if run.status != "done" or run.plan["task"] != "train":
             continue
         condition = run.plan.get("condition") or study.definition.analysis.baseline or study.conditions[0]
         if score := run_accuracy(database, run.key, run.id, run.label, condition):
             recipe = repr([item for item in asdict(plan_from(run.plan)).items() if item[0] not in _INCIDENTAL])
-            sizes = scores[_SIZE_IN_LABEL.sub("", run.label), recipe, condition]
+            sizes = scores[_SIZE_IN_LABEL.sub("", run.label), run.plan["network"], recipe, condition]
             sizes[run.record["training_images"]][run.seed] = score
     return [
         Sweep(*key, {size: _over_seeds([*sizes[size].values()]) for size in sorted(sizes)})

@@ -52,6 +52,11 @@ def own_images(database: Database, section: Stimuli) -> ImageSet | None:
     return load_image_set(database, section.images) if section.images else None
 
 
+def generated_set(section: Stimuli) -> StimulusSet | None:
+    """Open the set, unless the study has the user's own images or none."""
+    return None if section.set in (OWN_IMAGES, NO_IMAGES) else open_generated(section)
+
+
 def open_generated(section: Stimuli) -> StimulusSet:
     if section.set == OWN_IMAGES:
         raise RefusedError("stimuli.images: Name the folder or zip that holds the images")

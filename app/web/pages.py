@@ -6,7 +6,10 @@ from urllib.parse import quote
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from app.papers.catalogue import PAPERS
 from app.reports.templating import templates
+
+templates.globals["papers"] = PAPERS.values()
 
 
 def render(request: Request, template: str, *, status: int = 200, **context: Any) -> HTMLResponse:

@@ -5,14 +5,13 @@ from fastapi import Depends, FastAPI
 from app.imports.drafts import Drafts
 from app.settings import Settings
 from app.store.connection import Database
-from app.web import accounts, runs
+from app.web import accounts, papers, runs
 from app.web.api import reference
 from app.web.api import routes as api
 from app.web.data import downloads, imports
 from app.web.data import pages as data
 from app.web.dependencies import require_full_access, require_login
 from app.web.front import participants_app
-from app.web.papers import shape, svrt
 from app.web.people import monitor, payments
 from app.web.results import pages as results
 from app.web.results import representations
@@ -20,7 +19,7 @@ from app.web.studies import audit, edit, images, new, overview, pictures
 from app.web.throttle import Throttle
 
 # These hold no recruiter's id and no completion code, so a read-only token may see them.
-DE_IDENTIFIED = (results, representations, shape, svrt, audit, images, downloads)
+DE_IDENTIFIED = (results, representations, papers, audit, images, downloads)
 # Routes are tried in order, so /studies/new comes before /studies/{ref}.
 PRIVATE = (new, edit, imports, runs, pictures, overview, payments, monitor, data, accounts)
 

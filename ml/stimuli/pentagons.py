@@ -3,15 +3,15 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
+from ml.stimuli.grid import CELLS, LAST_LEVEL, Deformation
 from ml.stimuli.pixels import Pixels
 from ml.stimuli.raster import Vertices, fill
 
 Distance = Literal["cosine", "euclidean"]
-Cell = tuple[int, int]
 
 CANVAS_PX = 224
 APEX_PX = (CANVAS_PX / 3, CANVAS_PX * 2 / 3)
@@ -19,14 +19,6 @@ RADIUS_PX = 71
 CENTRE_HEIGHT_PX = 25
 ARCS_DEG = {str(number): 80 + 10 * number for number in range(1, 8)}
 MAX_SHEAR = 0.007
-LAST_LEVEL = 7
-# (row, column): a row adds rotation and a column adds shear.
-CELLS = tuple((row, column) for column in range(LAST_LEVEL + 1) for row in range(LAST_LEVEL + 1 - column))
-
-
-class Deformation(NamedTuple):
-    shear: float = 0.0
-    rotation_deg: float = 0.0
 
 
 def outline(category: str, deformation: Deformation) -> Vertices:

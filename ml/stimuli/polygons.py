@@ -9,16 +9,17 @@ import numpy as np
 from ml.errors import RefusedError
 from ml.registry import Option
 from ml.stimuli.chance import uniforms
+from ml.stimuli.grid import CELL_NAMES, LAST_LEVEL, Cell, Deformation, Grid
 from ml.stimuli.interface import GeneratedSet, Split
-from ml.stimuli.pentagons import ARCS_DEG, CANVAS_PX, CELLS, Cell, Deformation, Distance, outline, solve_cell
+from ml.stimuli.pentagons import APEX_PX, ARCS_DEG, CANVAS_PX, Distance, outline, solve_cell
 from ml.stimuli.pixels import Pixels
 from ml.stimuli.raster import Vertices, centred, fill
 
 TrainingRotations = Literal["none", "opposite", "all-but-one"]
 
 CONDITION_CELLS = {"base": (0, 0), "rot1": (4, 0), "rot2": (7, 0), "shear1": (0, 4), "shear2": (0, 7)}
-# Each cell of the grid can be drawn as a condition too, by this name.
-CELL_NAMES = {(row, column): f"r{row}c{column}" for row, column in CELLS}
+# D1 is the smaller of the two deformations that people are tested on. The paper puts it at two levels of the grid.
+D1_LEVELS = {"fourth cell": 3, "fifth cell": 4}
 CELLS_BY_NAME = CONDITION_CELLS | {name: cell for cell, name in CELL_NAMES.items()}
 # Training images turn by up to this much. Tests turn clockwise, so "opposite" teaches the other side.
 MAX_TRAINING_ROTATION_DEG = {"none": 0, "opposite": -45, "all-but-one": 360}
@@ -65,6 +66,23 @@ class Polygons:
     @property
     def conditions(self) -> tuple[str, ...]:
         return tuple(CONDITION_CELLS)
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(
+            distance=self.distance,
+            deformation=lambda category, row, column: solve_cell(category, row, column, self.distance),
+            outline=outline,
+            box_px=(APEX_PX[0] - 75, APEX_PX[1] - 140, 190),
+            thumbnails=Polygons(size_px=128, jitter=False, distance=self.distance),
+            example_category="2",
+            left_upright=(UPRIGHT_CATEGORY,) if self.training_rotations == "all-but-one" else (),
+            condition_cells=CONDITION_CELLS,
+            levels={0: "Basis", **{level: f"D1, {name}" for name, level in D1_LEVELS.items()}, LAST_LEVEL: "D2"},
+            levels_note="The paper's Methods put D1 in the grid's fifth cell and its figures in the fourth, so the "
+            "network is shown at both.",
+            people_note="People were tested at the fifth, on all of their categories.",
+        )
 
     def count(self, split: Split, category: str, condition: str) -> int | None:
         """Without jitter a shape is a single image, so nothing is held out: its test image is its training image."""

@@ -9,7 +9,8 @@ from scipy import stats
 
 from ml.errors import RefusedError
 from ml.stimuli.catalogue import open_set
-from ml.stimuli.pentagons import ARCS_DEG, CELLS, Deformation, outline, solve_cell
+from ml.stimuli.grid import CELLS, Deformation
+from ml.stimuli.pentagons import ARCS_DEG, outline, solve_cell
 from ml.stimuli.pixels import pixel_hash
 from ml.stimuli.polygons import Polygons, place
 from ml.stimuli.raster import fill

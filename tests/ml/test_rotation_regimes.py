@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ml.stimuli.pentagons import CELLS, Deformation, outline, solve_cell
-from ml.stimuli.polygons import CELL_NAMES, Polygons, place
+from ml.stimuli.grid import CELL_NAMES, CELLS, Deformation
+from ml.stimuli.pentagons import outline, solve_cell
+from ml.stimuli.polygons import Polygons, place
 from ml.stimuli.raster import fill
 from tests.ml.measures import ink_box
 

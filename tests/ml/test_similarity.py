@@ -15,9 +15,9 @@ from ml.probes.landscape import landscape
 from ml.probes.layers import find_layers, layer_outputs
 from ml.probes.similarity import layer_similarity
 from ml.recipe import Recipe
+from ml.stimuli.grid import CELLS
 from ml.stimuli.line_objects import LineObjects
 from ml.stimuli.pairs import Pairs
-from ml.stimuli.pentagons import CELLS
 from ml.stimuli.pixels import pixel_hash
 from ml.stimuli.polygons import Polygons
 

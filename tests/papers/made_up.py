@@ -4,7 +4,7 @@ import numpy as np
 
 from app.design.definition import builtin, from_fields
 from app.studies.changes import save_study
-from ml.stimuli.pentagons import CELLS
+from ml.stimuli.grid import CELLS
 from tests.support import merged
 
 CATEGORIES = list("1234567")

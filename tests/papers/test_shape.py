@@ -11,11 +11,12 @@ from xml.etree import ElementTree
 import pytest
 
 from app.design.network_plan import plan_from
-from app.papers.shape.attempts import find_attempts, queue_replication, time_left
+from app.papers.attempts import find_attempts, queue_missing, with_weights
 from app.papers.shape.claims import NETWORK_CLAIMS, PEOPLE_CLAIMS
 from app.papers.shape.evidence import Evidence
-from app.papers.shape.paper_figures import PAPER_FIGURES
+from app.papers.shape.paper import Shape
 from app.papers.shape.regimes import REGIMES, Regime
+from app.papers.time_left import time_left
 from app.reports import service
 from app.runs.observations import trained_observations, trial
 from app.runs.queue import cancel_run, queue_runs
@@ -39,9 +40,13 @@ def steeply_by_rotation(row, column):
     return mostly_by_rotation(row, column) ** 3
 
 
-def attempts_of(database, network="vgg16", scale="quick"):
-    with database.read() as connection:
-        return {each.regime.key: each for each in find_attempts(connection, scale) if each.network == network}
+def queue(settings, database, *networks, **weight_files):
+    experiments = with_weights(Shape(chosen=networks).experiments(), weight_files)
+    return queue_missing(settings, database, experiments, by="test")
+
+
+def attempts_of(database, network="vgg16"):
+    return Evidence(database, find_attempts(database, Shape().experiments()), network).attempts
 
 
 def verdicts(database, network, claims=None):
@@ -83,14 +88,14 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
     assert ">replicated<" not in empty
     assert dashboard.get(f"{PAGE}/charts/placements.svg").status_code == 404
     assert "known once training has started" in dashboard.post(PAGE).text
-    assert queue_replication(settings, database, "quick", ["vgg16", "alexnet"], {}, by="test") == 0
+    assert queue(settings, database, "vgg16", "alexnet") == 0
     ours = attempts_of(database)
-    assert min(ours.values(), key=lambda each: each.run.id).regime.key == "all-but-one"
+    assert min(ours.values(), key=lambda each: each.run.id).study.name == "shape-all-but-one"
     assert set(verdicts(database, "vgg16")) == {"not run"}
 
     with database.write() as connection:
         cancel_run(connection, ours["upright"].run.id, by="test")
-    assert queue_replication(settings, database, "quick", ["vgg16"], {}, by="test") == 3
+    assert queue(settings, database, "vgg16") == 3
 
     as_in_the_paper = {"teaching-1": (0.9, 0.4), "teaching-2": (0.9, 0.7), "upright": (0.5, 0.8)}
     for key, attempt in attempts_of(database).items():
@@ -102,7 +107,7 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
             waiting = list(attempts_of(database).values())
             left, training_s = (
                 time_left(waiting, 1),
-                sum(each.regime.likely_images("quick") for each in waiting[1:]) / 100,
+                sum(each.experiment.likely_images for each in waiting[1:]) / 100,
             )
             assert left.is_whole
             assert training_s < left.seconds < training_s + 100
@@ -120,7 +125,9 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
 
     assert ">not run<" not in dashboard.get(PAGE).text.partition('id="figures"')[2]
     assert "Figure 13." in dashboard.get(PAGE, params={"network": "alexnet"}).text
-    for name in PAPER_FIGURES:
+    names = re.findall(r"/charts/([\w-]+)\.json", dashboard.get(PAGE).text)
+    assert len(names) == 16
+    for name in names:
         assert dashboard.get(f"{PAGE}/charts/{name}.csv").text.count("\n") > 5
     for name in ("teaching-sets", "placements", "upright-people"):
         assert len(ElementTree.fromstring(dashboard.get(f"{PAGE}/charts/{name}.svg").content))
@@ -128,7 +135,7 @@ def test_the_button_queues_what_is_missing_and_verdicts_follow_the_measurements(
 
 
 def test_categories_that_learned_every_rotation_do_not_speak_for_the_one_that_did_not(settings, database, dashboard):
-    queue_replication(settings, database, "quick", ["vgg16"], {}, by="test")
+    queue(settings, database, "vgg16")
     landscape, upright = landscape_result(by_shear), landscape_result(by_rotation)
     landscape["counts"][2], landscape["restricted_counts"][1] = upright["counts"][2], upright["restricted_counts"][1]
     attempt = attempts_of(database)["all-but-one"]
@@ -147,15 +154,14 @@ def test_a_network_or_study_that_only_has_the_name_does_not_count(settings, data
     study = save_study(database, regime.definition, by="test")
     queue_runs(settings, database, study, replace(regime.plan("alexnet", "quick"), weights="scratch"), by="test")
     assert attempts_of(database, "alexnet")["fixed"].status == "not run"
-    for files, cause in [
-        ({"alexnet": "scratch"}, "must be a .safetensors file"),
-        ({"lenet": "a.safetensors"}, "lenet"),
-    ]:
-        with pytest.raises(RefusedError, match=cause):
-            queue_replication(settings, database, "quick", ["alexnet"], files, by="test")
+    with pytest.raises(RefusedError, match=r"must be a \.safetensors file"):
+        queue(settings, database, "alexnet", alexnet="scratch")
+    for options in ({"chosen": ["lenet"]}, {"weights": [f"lenet={__file__}"]}):
+        with pytest.raises(RefusedError, match="not 'lenet'"):
+            Shape(**options).experiments()
     save_study(database, replace(regime, settings={"placement": "translated"}).definition, by="test")
     with pytest.raises(RefusedError, match="'shape-fixed' has other stimuli"):
-        queue_replication(settings, database, "quick", ["vgg16"], {}, by="test")
+        queue(settings, database, "vgg16")
 
 
 def test_claims_about_people_rest_on_collected_participants_alone(database, study):
@@ -176,7 +182,7 @@ def test_pages_do_not_wait_for_a_large_study_of_people_but_downloads_do(
     settings, database, study, dashboard, monkeypatch
 ):
     monkeypatch.setattr(service, "MAX_AWAITED_TRIALS", 10)
-    queue_replication(settings, database, "quick", ["vgg16"], {}, by="test")
+    queue(settings, database, "vgg16")
     attempt = attempts_of(database)["upright"]
     finish(database, attempt, lambda each: each.category, landscape_result(by_rotation), (0.5, 0.8))
     tab = f"{attempt.study.path}/representations"
@@ -203,7 +209,7 @@ def test_alexnet_runs_from_a_local_file_and_says_so(settings, database, processe
     )
     for key in [key for key in REGIMES if key != "fixed"]:
         monkeypatch.delitem(REGIMES, key)
-    queue_replication(settings, database, "quick", ["alexnet"], {"alexnet": "untrained.safetensors"}, by="test")
+    queue(settings, database, "alexnet", alexnet="untrained.safetensors")
     processes.start("worker")
     run = ended(database, attempts_of(database, "alexnet")["fixed"].run.id)
     assert (run.status, run.record["preprocessing"]["size_px"]) == ("done", 196)

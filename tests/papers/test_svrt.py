@@ -3,13 +3,14 @@
 import csv
 import io
 import re
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from app.design.network_plan import plan_from
 from app.errors import ConflictError
-from app.papers.svrt.attempts import find_attempts, queue_replication
+from app.papers.attempts import find_attempts, queue_missing
 from app.papers.svrt.claims import CLAIMS, COMPARING, NOT_COMPARING
 from app.papers.svrt.comparison import tables
 from app.papers.svrt.evidence import Evidence
@@ -22,6 +23,7 @@ from app.papers.svrt.experiments import (
     paper_plan,
 )
 from app.papers.svrt.published import TABLE_1, TABLE_2
+from app.papers.time_left import time_left
 from app.runs.queue import queue_runs
 from app.store.schema import now
 from app.store.tables.runs import runs
@@ -31,10 +33,8 @@ from benchmarks import googlenet
 from ml.errors import RefusedError
 
 
-def evidence(database):
-    with database.read() as connection:
-        attempts = find_attempts(connection, "quick")
-    return Evidence(database, "quick", attempts)
+def attempts(database):
+    return find_attempts(database, experiments("quick"))
 
 
 def finish(database, attempt, accuracy, n=1000):
@@ -62,40 +62,42 @@ def test_the_published_table_gives_the_papers_own_means():
 def test_paper_scale_has_the_papers_recipe_on_every_problem():
     wanted = [each for each in experiments("paper") if each.plan.images_per_category == 20_000]
     for network, size_px, batch_size, decay in ((LENET, 64, 64, 5e-5), ("caffe_googlenet", 224, 32, 2e-3)):
-        own = [e for e in wanted if (e.plan.network, e.size_px, e.variant) == (network, size_px, "original")]
-        assert sorted(each.problem for each in own) == list(range(1, 24))
+        own = [e for e in wanted if (e.plan.network, e.definition.name) == (network, f"svrt-{size_px}px")]
+        assert sorted(each.plan.condition for each in own) == sorted(f"svrt-{problem}" for problem in range(1, 24))
         recipes = {(e.plan.steps, e.plan.batch_size, e.plan.weight_decay, e.plan.learning_rate) for e in own}
         assert recipes == {(25_000, batch_size, decay, 1e-3)}
-        assert own[0].plan.extended_images_per_cell + own[0].definition().procedure.shared_per_cell == 10_000
+        assert own[0].plan.extended_images_per_cell + own[0].definition.procedure.shared_per_cell == 10_000
 
 
 def test_verdicts_and_tables_follow_the_scores(settings, database, dashboard):
     assert "not run" in dashboard.get("/replications/svrt").text
     assert "0 of 34 done" in dashboard.post("/replications/svrt").text
-    assert queue_replication(settings, database, "quick", by="test") == 0
+    assert queue_missing(settings, database, experiments("quick"), by="test") == 0
 
-    for attempt in evidence(database).attempts:
-        e = attempt.experiment
-        if e.plan.network == LENET and e.problem in TABLE_1 and e.variant != "repaired":
-            accuracy = TABLE_2[e.problem][0] if e.variant == "identical" else TABLE_1[e.problem].lenet
-            finish(database, attempt, 0.6 if e.plan.images_per_category == 200 else accuracy)
+    for attempt in attempts(database):
+        network, _, problem, variant, images = attempt.experiment.key
+        if network == LENET and problem in TABLE_1 and variant != "repaired":
+            accuracy = TABLE_2[problem][0] if variant == "identical" else TABLE_1[problem].lenet
+            finish(database, attempt, 0.6 if images == 400 else accuracy)
 
-    found = evidence(database)
+    found = Evidence(database, "quick", attempts(database))
     verdicts = {name: [claim.finding(found).verdict for claim in claims] for name, claims in CLAIMS.items()}
     # Problem 22 and the control of 17 are too close to their margins for 1,000 images. 16 is here easy at 128 px too.
     yes, unclear = "replicated", "inconclusive"
     assert verdicts["LeNet"] == [yes, unclear, yes, yes, unclear, yes, "not replicated"]
     assert set(verdicts["GoogLeNet"] + verdicts["People"]) == {"not run"}
 
-    first = tables(found)[0]
+    first, second, third = tables(found)
     assert [(each.title, each.subtitle) for each in first.columns[:3]] == [
         ("LeNet (quick)", "64 px, 40,000 images"),
         ("LeNet (quick)", "128 px, 40,000 images"),
         ("GoogLeNet (paper)", "224 px, not run"),
     ]
-    ours, partial, _, published, *_ = first.groups["Both kinds"][0].cells
+    ours, partial, _, published, *_ = map(first.groups["Both kinds"][0].cell, first.columns)
     assert ours.value == pytest.approx(published.value, abs=1e-3)
     assert partial is None
+    assert [each.title for each in second.columns] == ["LeNet (quick)", "GoogLeNet (paper)", "LeNet", "GoogLeNet"]
+    assert [each.subtitle for each in third.columns if each.is_published] == ["64 px", "128 px", "224 px"]
 
     def download(path):
         return list(csv.DictReader(io.StringIO(dashboard.get(f"/replications/svrt/{path}").text.lstrip("\ufeff"))))
@@ -109,8 +111,18 @@ def test_verdicts_and_tables_follow_the_scores(settings, database, dashboard):
     assert dashboard.get("/replications/svrt/examples/23.png").headers["content-type"] == "image/png"
 
 
+def test_the_time_left_grows_with_the_images_area(settings, database):
+    small, large = (each for each in experiments("quick") if each.key[2:4] == (16, "original"))
+    queue_missing(settings, database, [small, large], by="test")
+    finish(database, find_attempts(database, [small])[0], 0.9)
+    with database.write() as connection:
+        times = {"started_at": (ended := now()) - timedelta(seconds=100), "finished_at": ended}
+        connection.execute(runs.update().where(runs.c.status == "done").values(times))
+    assert time_left(find_attempts(database, [small, large]), 1).seconds == pytest.approx(400)
+
+
 def test_a_runs_page_gives_the_steps_that_replace_its_epochs(settings, database, dashboard):
-    queue_replication(settings, database, "paper", by="test")
+    queue_missing(settings, database, experiments("paper"), by="test")
     page = " ".join(dashboard.get("/studies/svrt-64px/runs/1").text.split())
     assert "20,000 images a category (inverted), 25,000 steps" in page
     assert "epoch" not in page
@@ -119,7 +131,7 @@ def test_a_runs_page_gives_the_steps_that_replace_its_epochs(settings, database,
 def test_a_study_of_the_same_name_with_other_stimuli_is_not_used(settings, database, add_svrt):
     add_svrt(name="svrt-64px", stimuli={"size_px": 96})
     with pytest.raises(ConflictError, match="other stimuli"):
-        queue_replication(settings, database, "quick", by="test")
+        queue_missing(settings, database, experiments("quick"), by="test")
 
 
 def test_a_network_is_queued_once_for_each_problem(settings, database, add_svrt, study):

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from app.analysis.intervals import proportion
+from app.papers.shape.claims import LARGE_ROTATIONS, at_d1_and_d2
 from app.papers.svrt.claims import CLAIMS, COMPARING
 from app.papers.svrt.evidence import Evidence
 from app.papers.svrt.published import TABLE_1
@@ -46,10 +47,10 @@ def landscape_measures(counts, restricted):
     landscape = Landscape(list("1234567"), list("1357"), counts, restricted)
     return landscape.slopes()._asdict() | {
         "one category's slope": landscape.slopes(["3"]).shear,
-        "one cell": landscape.restricted_accuracy((4, 0)),
-        "shear advantage": landscape.shear_advantage(4),
-        "one category's advantage": landscape.shear_advantage(4, ["3"]),
-        "attraction": landscape.attraction("7")["5"],
+        "one cell": landscape.restricted_accuracy({(4, 0): 1}),
+        "shear advantage": landscape.restricted_accuracy(at_d1_and_d2(4, shear=1, rotation=-1)),
+        "one category's advantage": landscape.restricted_accuracy(at_d1_and_d2(4, shear=1, rotation=-1), ["3"]),
+        "attraction": landscape.attraction("7", LARGE_ROTATIONS)["5"],
         "upward errors": landscape.upward_errors(),
     }
 

@@ -6,11 +6,12 @@ import pytest
 from scipy import stats
 
 from app.analysis.intervals import Interval
+from app.papers.shape.claims import LARGE_ROTATIONS, at_d1_and_d2
 from app.reports.representations.figures import pattern_line
 from app.reports.representations.landscapes import Landscape
 from app.reports.representations.similarity import Similarity
 from app.reports.verdicts import Range, as_census, judge
-from ml.stimuli.pentagons import CELLS
+from ml.stimuli.grid import CELLS
 from tests.papers.made_up import by_distance, by_rotation, by_shear, landscape_result
 
 
@@ -50,7 +51,7 @@ def test_differences_between_categories_do_not_count_as_noise():
     result = landscape_result(lambda row, column: 1, exemplars=20)
     for choice in (0, 1):
         result["restricted_counts"][choice][0] = [0, 0, 0, 20]
-    accuracy = Landscape.of(result).restricted_accuracy((0, 0))
+    accuracy = Landscape.of(result).restricted_accuracy({(0, 0): 1})
     assert 0.44 < accuracy.low < 0.48 < accuracy.value == 0.5 < 0.52 < accuracy.high < 0.56
 
 
@@ -59,19 +60,21 @@ def test_only_a_category_that_draws_the_others_errors_is_flagged():
     assert drawn_to_seven.hits[6].tolist() == [40] * 36
     assert drawn_to_seven.flagged == ["7"]
     assert {CELLS[place][0] for place in np.flatnonzero(drawn_to_seven.biased_cells[6])} == {4, 5, 6, 7}
-    assert [lead.value for lead in drawn_to_seven.attraction("7").values()] == pytest.approx([6 / 8] * 6)
+    assert [lead.value for lead in drawn_to_seven.attraction("7", LARGE_ROTATIONS).values()] == pytest.approx(
+        [6 / 8] * 6
+    )
     assert drawn_to_seven.upward_errors().value == 1
     assert "category 7 is only a bias" in pattern_line(drawn_to_seven)
 
     spread = Landscape.of(landscape_result(by_rotation))
-    assert (spread.flagged, spread.attraction("7")["2"].value) == ([], pytest.approx(0))
+    assert (spread.flagged, spread.attraction("7", LARGE_ROTATIONS)["2"].value) == ([], pytest.approx(0))
 
 
 @pytest.mark.parametrize(("d1_level", "advantage"), [(3, 5 / 8), (4, 5.5 / 8)])
 def test_the_shear_advantage_is_taken_at_d1_and_d2(d1_level, advantage):
     landscape = Landscape.of(landscape_result(by_rotation))
-    assert landscape.shear_advantage(d1_level).value == pytest.approx(advantage)
-    assert landscape.restricted_accuracy((d1_level, 0), ["3"]).n == 40
+    assert landscape.restricted_accuracy(at_d1_and_d2(d1_level, shear=1, rotation=-1)).value == pytest.approx(advantage)
+    assert landscape.restricted_accuracy({(d1_level, 0): 1}, ["3"]).n == 40
 
 
 def test_a_difference_in_similarity_has_the_paired_interval():

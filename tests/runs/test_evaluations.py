@@ -138,7 +138,7 @@ def test_evaluations_that_cannot_be_done_are_refused_with_the_cause(settings, da
         (page, similarity | {"conditions": ["rel"]}, "'rel' is not a changed condition"),
         (page, similarity | {"conditions": []}, "conditions: "),
         (page, similarity | {"pairs": "10001"}, "pairs: "),
-        (f"{lines.path}/representations", {"kind": "landscape"}, "polygons' grid"),
+        (f"{lines.path}/representations", {"kind": "landscape"}, "a stimulus set with a grid"),
     ]:
         response = dashboard.post(path, data=form)
         assert response.status_code == 422

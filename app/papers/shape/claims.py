@@ -3,32 +3,25 @@
 from collections.abc import Sequence
 from functools import partial
 
+from app.analysis.accuracy import Weights
 from app.analysis.intervals import Interval, weighted_sum
 from app.papers.shape.evidence import Evidence
 from app.papers.shape.regimes import ROTATED_CELL, SHEARED_CELL
-from app.reports.representations.landscapes import D1_LEVELS, FALLS, STAYS_OR_RISES
+from app.reports.representations.landscapes import FALLS, STAYS_OR_RISES
 from app.reports.representations.similarity import LOWER, UPPER
-from app.reports.verdicts import Claim, Parts, Range, Requirement
-from ml.stimuli.polygons import UPRIGHT_CATEGORY
+from app.reports.verdicts import ACCURACY_MARGIN, HIGHER_ACCURACY, NEARLY_ALL, Claim, Parts, Range, Requirement
+from ml.stimuli.grid import LAST_LEVEL, Cell
+from ml.stimuli.polygons import D1_LEVELS, UPRIGHT_CATEGORY
 
-# Each kind of measurement has one margin. An effect must exceed it and "no difference" must stay within it, so that no
-# result is both, and a true difference of 0 can refute an effect.
-ACCURACY_MARGIN = 0.05
-HIGHER_ACCURACY, SAME_ACCURACY = Range(low=ACCURACY_MARGIN), Range(-ACCURACY_MARGIN, ACCURACY_MARGIN)
 # 100 pairs resolve about ±0.02 in a dense layer, and ±0.07 in a deep convolution.
 SIMILARITY_MARGIN = 0.1
 HIGHER_SIMILARITY, SAME_SIMILARITY = Range(low=SIMILARITY_MARGIN), Range(-SIMILARITY_MARGIN, SIMILARITY_MARGIN)
-# The paper has 100%, which no interval can show.
-NEARLY_ALL = Range(low=0.9)
 LAST_CATEGORY = "7"
+LARGE_ROTATIONS = ((5, 0), (6, 0), (7, 0))
 
+HIDDEN_DENSE_LAYERS = ("fc1", "fc2")
 COD_OVER_REL = {"cod": 1, "rel": -1}
 SHEAR_OVER_ROTATION = {SHEARED_CELL: 1, ROTATED_CELL: -1}
-
-
-def _called_basis(regime: str, evidence: Evidence) -> Parts:
-    rates = evidence.forced_choice(regime)
-    return {"Rel": rates["rel"], "Cod": rates["cod"]}
 
 
 def _in_every_layer(regime: str, weights: dict[str, int], evidence: Evidence) -> dict[str, Interval]:
@@ -36,9 +29,8 @@ def _in_every_layer(regime: str, weights: dict[str, int], evidence: Evidence) ->
 
 
 def _in_dense_layers(regime: str, weights: dict[str, int], evidence: Evidence, title: str = "") -> dict[str, Interval]:
-    similarity = evidence.similarity(regime)
-    found = similarity.by_layer(weights)
-    return {title + layer: found[layer] for layer in similarity.hidden_dense_layers}
+    found = _in_every_layer(regime, weights, evidence)
+    return {title + layer: each for layer, each in found.items() if layer in HIDDEN_DENSE_LAYERS}
 
 
 def _below_upper_bound(evidence: Evidence) -> Parts:
@@ -55,41 +47,34 @@ def _shrinkage(evidence: Evidence) -> Parts:
     return {f"Less set 2 in {layer}": weighted_sum([(1, first[layer]), (-1, second[layer])]) for layer in first}
 
 
-def _falls(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
-    slopes = evidence.landscape(regime).slopes(categories)
-    return {"With rotation": slopes.rotation, "With shear": slopes.shear}
-
-
-def _fall_along_diagonals(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
-    return {"Along the diagonals": evidence.landscape(regime).slopes(categories).shear_at_equal_distance}
-
-
-def _attraction(regime: str, evidence: Evidence) -> Parts:
-    leads = evidence.landscape(regime).attraction(LAST_CATEGORY)
-    return {f"over category {rival}": lead for rival, lead in leads.items()}
+def at_d1_and_d2(d1_level: int, *, rotation: float = 0, shear: float = 0) -> dict[Cell, float]:
+    """Weight the cells so that they add up the mean under rotation and the mean under shear, each times its factor."""
+    levels = (d1_level, LAST_LEVEL)
+    return {(level, 0): rotation / 2 for level in levels} | {(0, level): shear / 2 for level in levels}
 
 
 def _upward_errors(evidence: Evidence) -> Parts:
     return {"Share": evidence.landscape("upright").upward_errors()}
 
 
-def _shear_advantage(regime: str, categories: Sequence[str], evidence: Evidence) -> Parts:
-    landscape = evidence.landscape(regime)
-    return {f"D1 the {name}": landscape.shear_advantage(level, categories) for name, level in D1_LEVELS.items()}
-
-
 def _cost_of_rotating_the_others(evidence: Evidence) -> Parts:
-    both = ((1, evidence.landscape("upright")), (-1, evidence.landscape("all-but-one")))
+    def rotated(regime: str, d1_level: int) -> Interval:
+        return evidence.landscape(regime).restricted_accuracy(at_d1_and_d2(d1_level, rotation=1), [UPRIGHT_CATEGORY])
+
     return {
-        f"D1 the {name}": weighted_sum((sign, each.rotated_accuracy(level, [UPRIGHT_CATEGORY])) for sign, each in both)
+        f"D1 the {name}": weighted_sum([(1, rotated("upright", level)), (-1, rotated("all-but-one", level))])
         for name, level in D1_LEVELS.items()
     }
 
 
 def _names_the_basis(regime: str, placed: str) -> Claim[Evidence]:
+    def shares(evidence: Evidence) -> Parts:
+        rates = evidence.forced_choice(regime)
+        return {"Rel": rates["rel"], "Cod": rates["cod"]}
+
     statement = f"Trained on {placed} line objects, a network calls both Rel and Cod their basis."
-    required = Requirement(partial(_called_basis, regime), NEARLY_ALL, "accuracy")
-    return Claim("2, 13", statement, "Each share, in a forced choice, is above 90%.", [required])
+    rule = "Each share, in a forced choice, is above 90%."
+    return Claim("2, 13", statement, rule, [Requirement(shares, NEARLY_ALL, "accuracy")])
 
 
 def _has_rel_effect(figures: str, statement: str, regime: str) -> Claim[Evidence]:
@@ -105,24 +90,40 @@ def _has_no_rel_effect(figures: str, statement: str, regime: str) -> Claim[Evide
 
 
 def _follows_distance(figures: str, statement: str, regime: str, categories: Sequence[str] = ()) -> Claim[Evidence]:
+    def losses(evidence: Evidence) -> Parts:
+        slopes = evidence.landscape(regime).slopes(categories)
+        return {"With rotation": slopes.rotation, "With shear": slopes.shear}
+
+    def diagonal_loss(evidence: Evidence) -> Parts:
+        return {"Along the diagonals": evidence.landscape(regime).slopes(categories).shear_at_equal_distance}
+
     rule = (
         "It falls by more than 1.5 points a step with rotation and with shear, and by less than that along the "
         "diagonals, where shear grows and distance does not."
     )
-    falls = Requirement(partial(_falls, regime, categories), FALLS, "contrast")
-    not_by_shear = Requirement(partial(_fall_along_diagonals, regime, categories), STAYS_OR_RISES, "contrast")
-    return Claim(figures, statement, rule, [falls, not_by_shear])
+    required = [Requirement(losses, FALLS, "contrast"), Requirement(diagonal_loss, STAYS_OR_RISES, "contrast")]
+    return Claim(figures, statement, rule, required)
 
 
 def _draws_errors(figures: str, statement: str, regime: str) -> Claim[Evidence]:
+    def leads(evidence: Evidence) -> Parts:
+        found = evidence.landscape(regime).attraction(LAST_CATEGORY, LARGE_ROTATIONS)
+        return {f"over category {rival}": lead for rival, lead in found.items()}
+
     rule = "Of the three largest rotations, the share wrongly called 7 leads each other name's by more than 5 points."
-    return Claim(figures, statement, rule, [Requirement(partial(_attraction, regime), HIGHER_ACCURACY, "contrast")])
+    return Claim(figures, statement, rule, [Requirement(leads, HIGHER_ACCURACY, "contrast")])
 
 
 def _rotation_costs_more(figures: str, statement: str, regime: str, categories: Sequence[str] = ()) -> Claim[Evidence]:
+    def advantages(evidence: Evidence) -> Parts:
+        accuracy = evidence.landscape(regime).restricted_accuracy
+        return {
+            f"D1 the {name}": accuracy(at_d1_and_d2(level, shear=1, rotation=-1), categories)
+            for name, level in D1_LEVELS.items()
+        }
+
     rule = "Accuracy under shear less that under rotation, over D1 and D2, is above 5 points."
-    required = Requirement(partial(_shear_advantage, regime, categories), HIGHER_ACCURACY, "contrast")
-    return Claim(figures, statement, rule, [required])
+    return Claim(figures, statement, rule, [Requirement(advantages, HIGHER_ACCURACY, "contrast")])
 
 
 NETWORK_CLAIMS = {
@@ -208,12 +209,8 @@ NETWORK_CLAIMS = {
 }
 
 
-def _people_naming(evidence: Evidence) -> Parts:
-    return {"Difference": evidence.people("line-objects", {"cod": 1, "rel": -1})}
-
-
-def _people_rotation_advantage(evidence: Evidence) -> Parts:
-    return {"Difference": evidence.people("polygons", {"rot1": 0.5, "rot2": 0.5, "shear1": -0.5, "shear2": -0.5})}
+def _people_differ(study_name: str, weights: Weights) -> Requirement[Evidence]:
+    return Requirement(lambda found: {"Difference": found.people(study_name, weights)}, HIGHER_ACCURACY, "contrast")
 
 
 # These rest on the participants of the built-in studies, never on published or simulated ones.
@@ -222,12 +219,12 @@ PEOPLE_CLAIMS: tuple[Claim[Evidence], ...] = (
         "1",
         "People call Cod its basis more often than Rel (Hummel and Stankiewicz; our study is an adaptation).",
         "The share for Cod less that for Rel is above 5 points, in the study line-objects.",
-        [Requirement(_people_naming, HIGHER_ACCURACY, "contrast")],
+        [_people_differ("line-objects", {"cod": 1, "rel": -1})],
     ),
     Claim(
         "9b",
         "Shear costs people more than rotation does.",
         "Accuracy under rotation less that under shear is above 5 points, in the study polygons.",
-        [Requirement(_people_rotation_advantage, HIGHER_ACCURACY, "contrast")],
+        [_people_differ("polygons", {"rot1": 0.5, "rot2": 0.5, "shear1": -0.5, "shear2": -0.5})],
     ),
 )

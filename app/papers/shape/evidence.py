@@ -6,7 +6,8 @@ from pathlib import PurePath
 from app.analysis.accuracy import Weights
 from app.analysis.intervals import Interval
 from app.design.network_plan import FORCED_CHOICE
-from app.papers.shape.attempts import Attempt
+from app.papers.attempts import Attempt
+from app.papers.shape.regimes import REGIMES
 from app.reports.representations.landscapes import Landscape
 from app.reports.representations.naming import Naming, naming_rates, people_contrast
 from app.reports.representations.similarity import Similarity
@@ -22,14 +23,15 @@ class Evidence:
     def __init__(
         self, database: Database, attempts: Sequence[Attempt], network: str, *, for_page: bool = False
     ) -> None:
-        self.database, self.for_page = database, for_page
-        self.attempts = {each.regime.key: each for each in attempts if each.network == network}
+        self.database, self.network, self.for_page = database, network, for_page
+        by_key = {each.experiment.key: each for each in attempts}
+        self.attempts = {regime: by_key[network, regime] for regime in REGIMES if (network, regime) in by_key}
 
     @property
     def notes(self) -> list[str]:
-        """What a reader of its verdicts must know."""
+        """Say what a reader of its verdicts must know."""
         notes = [each.line for each in self.attempts.values() if each.status == "failed"]
-        for attempt in self.attempts.values():
+        for regime, attempt in self.attempts.items():
             if (run := attempt.run) is None or run.status != "done":
                 continue
             if run.plan["weights"] != "pretrained":
@@ -38,11 +40,9 @@ class Evidence:
                     f"Started from the file {PurePath(origin['source']).name} (SHA-256 {origin['sha256'][:12]}), not "
                     "from a download. The verdicts bear on the paper only if it holds the ImageNet weights."
                 )
-            if attempt.scale == "quick" and run.record["stop_reason"] != "converged":
+            if attempt.experiment.plan.stop_at_convergence and run.record["stop_reason"] != "converged":
                 accuracy = run.checks[-1]["validation_accuracy"]
-                notes.append(
-                    f"Did not converge in the regime {attempt.regime.key}: {accuracy:.1%} right on {checked_on(run)}."
-                )
+                notes.append(f"Did not converge in the regime {regime}: {accuracy:.1%} right on {checked_on(run)}.")
         return list(dict.fromkeys(notes))
 
     def trained(self, regime: str) -> tuple[Study, Run]:
@@ -65,7 +65,7 @@ class Evidence:
         return self.naming(regime)[self.trained(regime)[1].label + FORCED_CHOICE]
 
     def people_study(self, name: str) -> Study | None:
-        """The built-in study, which has the name of its stimulus set."""
+        """Find the built-in study, which has the name of its stimulus set."""
         with self.database.read() as connection:
             return next((s for s in latest_studies(connection) if s.name == s.definition.stimuli.set == name), None)
 

@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import Any, Literal
 
-from app.design.definition import Definition, builtin, from_fields
+from app.design.definition import Definition
 from app.design.network_plan import NetworkPlan
+from app.papers.attempts import Experiment, adapted
+from app.papers.paper import Scale
+from app.papers.shape.paper import NETWORKS
 from app.runs.evaluations import EvaluationPlan, LandscapePlan, SimilarityPlan
 from app.studies.stimuli import open_generated, resolve
 from app.studies.study import Study
+from ml.stimuli.grid import CELL_NAMES
 from ml.stimuli.line_objects import UNPAIRED_OBJECT
-from ml.stimuli.polygons import CELL_NAMES
 
-Scale = Literal["quick", "paper"]
-
-NETWORKS = {"vgg16": "VGG-16", "alexnet": "AlexNet"}
 # Held-out images at each convergence check, over all categories.
 VALIDATION_IMAGES = 200
 # Test images of each category in each condition, those that people see included.
@@ -30,37 +29,43 @@ class Regime:
     key: str
     title: str
     stimulus_set: str
-    settings: dict[str, Any]
+    settings: dict[str, object]
     # When VGG-16 converges with seed 0. Only for ordering the queue and estimating the time left.
     typical_steps: int
     # The category whose layer similarity the paper shows.
     similarity_category: str | None = None
 
-    @property
-    def study_name(self) -> str:
-        return f"shape-{self.key}"
-
     @cached_property
     def definition(self) -> Definition:
-        fields = builtin(self.stimulus_set).model_dump(mode="json", exclude_none=True)
-        fields["stimuli"] |= self.settings
-        if "teaching_set" in self.settings:
-            # Eleven categories, and a forced choice among them.
-            fields["protocol"] = {"training": {"block_trials": 44}}
-            fields["analysis"] = {"baseline": "base"}
+        # A teaching set has eleven categories, and a forced choice among them.
+        teaching = {"protocol": {"training": {"block_trials": 44}}, "analysis": {"baseline": "base"}}
         description = "One of the nine training regimes of Malhotra, Dujmovic, Hummel and Bowers."
-        return from_fields(
-            fields | {"name": self.study_name, "title": self.title, "description": description, "networks": []}
+        words = {"name": f"shape-{self.key}", "title": self.title, "description": description}
+        return adapted(self.stimulus_set, self.settings, **words, **teaching if "teaching_set" in self.settings else {})
+
+    def experiment(self, network: str, scale: Scale, turn: int) -> Experiment:
+        """Networks are queued in their turn, each with its longest run first."""
+        plan = self.plan(network, scale)
+        all_epochs = plan.max_epochs * plan.images_per_category * self._category_count
+        images = self.typical_steps * plan.batch_size if scale == "quick" else all_epochs
+        return Experiment(
+            key=(network, self.key),
+            title=f"{NETWORKS[network]}, {self.key}",
+            definition=self.definition,
+            accepts=self.describes,
+            plan=plan,
+            likely_images=images,
+            evaluations=self.evaluations(scale),
+            queue_rank=(turn, -images),
         )
 
-    def plan(self, network: str, scale: Scale, weights: str = "pretrained") -> NetworkPlan:
-        """The paper's recipe at either scale. Quick stops at convergence, and tests on fewer images."""
+    def plan(self, network: str, scale: Scale) -> NetworkPlan:
+        """Give the paper's recipe at either scale. Quick stops at convergence, and tests on fewer images."""
         polygons = self.stimulus_set == "polygons"
         shared = self.definition.protocol.test.images_per_cell
         return NetworkPlan(
             network=network,
-            weights=weights,
-            label=run_label(network, scale),
+            label=f"{NETWORKS[network]} ({scale})",
             batch_size=32 if polygons else 64,
             resize=False,
             all_categories=polygons,
@@ -77,15 +82,8 @@ class Regime:
             plans.append(SimilarityPlan(category=self.similarity_category, conditions=conditions))
         return plans
 
-    def likely_images(self, scale: Scale) -> int:
-        """How many training will take."""
-        plan = self.plan("vgg16", scale)
-        if scale == "quick":
-            return self.typical_steps * plan.batch_size
-        return plan.max_epochs * plan.images_per_category * self._category_count
-
     def describes(self, study: Study) -> bool:
-        """Whether a study of this regime's name still has its stimuli and its responses."""
+        """Say whether a study of this regime's name still has its stimuli and its responses."""
         source = open_generated(self.definition.stimuli)
         ours = resolve(self.definition, source.categories, source.conditions)
         return ours.stimuli == study.definition.stimuli and ours.protocol.test == study.definition.protocol.test
@@ -93,10 +91,6 @@ class Regime:
     @property
     def _category_count(self) -> int:
         return len(open_generated(self.definition.stimuli).categories)
-
-
-def run_label(network: str, scale: Scale) -> str:
-    return f"{NETWORKS[network]} ({scale})"
 
 
 _LINES, _POLYGONS = "line-objects", "polygons"

@@ -5,11 +5,10 @@ from functools import partial
 
 from app.analysis.intervals import Interval, weighted_sum
 from app.analysis.measures.streaks import recoded
-from app.papers.shape.claims import HIGHER_ACCURACY, NEARLY_ALL, SAME_ACCURACY
 from app.papers.svrt.evidence import Evidence
 from app.papers.svrt.experiments import GOOGLENET, GOOGLENET_PX, LENET, LENET_PX, PEOPLE_PX
 from app.papers.svrt.published import GOOGLENET_IMAGES_NEEDED, PAPER_PROBLEMS, PEOPLE_NEED_UNDER, TABLE_2
-from app.reports.verdicts import Claim, Parts, Range, Requirement
+from app.reports.verdicts import HIGHER_ACCURACY, NEARLY_ALL, SAME_ACCURACY, Claim, Parts, Range, Requirement
 from ml.stimuli.svrt.names import RULES, VARIED
 
 SIZES_PX = {LENET: LENET_PX, GOOGLENET: GOOGLENET_PX}

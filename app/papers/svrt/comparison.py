@@ -1,153 +1,206 @@
-"""The paper's tables, with this database's measurements beside the published ones."""
+"""The paper's tables, with this database's measurements beside the published ones.
+
+Each observer is a column that knows its accuracy on some problems. A table is a choice of columns and of lines.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
+import polars as pl
+
 from app.analysis.formatting import span
 from app.analysis.trials import HUMANS, SIMULATED
+from app.files.csv_writing import as_csv
 from app.papers.svrt.evidence import Evidence, problem_of
-from app.papers.svrt.experiments import GOOGLENET, GOOGLENET_PX, LENET, LENET_PX, run_label
-from app.papers.svrt.published import LENET_ON_16_AT_128_PX, PAPER_PROBLEMS, TABLE_1, TABLE_2
+from app.papers.svrt.experiments import GOOGLENET, GOOGLENET_PX, LENET, LENET_PX, PEOPLE_PX, run_label
+from app.papers.svrt.published import CREDIT, LENET_ON_16_AT_128_PX, PAPER_PROBLEMS, TABLE_1, TABLE_2
+from app.reports.verdicts import markdown_table
 from app.studies.study import Study
-from ml.stimuli.svrt.names import BATTERY, RULES, VARIED
+from ml.stimuli.svrt.names import BATTERY, RULES, VARIED, Rule, variants_of
 
 GROUP_NAMES = {HUMANS: "Our participants", SIMULATED: "Simulated participants"}
+VARIANT_NAMES = {"original": "Original", "identical": "Identical shapes", "repaired": "Leaks removed"}
+
+
+class Problem(NamedTuple):
+    number: int
+    variant: str = "original"
 
 
 class Cell(NamedTuple):
     value: float
-    detail: str = ""
+    interval: str = ""
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     title: str
     subtitle: str
-    published: bool = False
-    # By problem and variant.
-    cells: dict[tuple[int, str], Cell] = field(default_factory=dict)
-    # The paper's own networks are, so that what has not been run can be seen.
+    cells: dict[Problem, Cell] = field(default_factory=dict)
+    is_published: bool = False
+    # The paper's own networks are shown even with no cells, so that what has not been run can be seen.
     always_shown: bool = False
-    # For a network that was trained on images of one size.
-    size_px: int | None = None
-
-    def mean(self, keys: Sequence[tuple[int, str]]) -> Cell | None:
-        """Only of all of them: a mean of some would not compare with its neighbours."""
-        return Cell(fmean(self.cells[key].value for key in keys)) if self.cells.keys() >= set(keys) else None
 
 
 class Line(NamedTuple):
+    """One problem, or the mean of several."""
+
     title: str
-    cells: list[Cell | None]
-    problem: int | None = None
-    is_mean: bool = False
+    problems: Sequence[Problem]
+    # Given where the page shows an example of the problem.
+    rule: Rule | None = None
+
+    def cell(self, column: Column) -> Cell | None:
+        """Give a mean only if the column has all of the problems, or it would not compare with its neighbours."""
+        if not all(problem in column.cells for problem in self.problems):
+            return None
+        cells = [column.cells[problem] for problem in self.problems]
+        return cells[0] if len(cells) == 1 else Cell(fmean(cell.value for cell in cells))
 
 
 class Table(NamedTuple):
     name: str
     title: str
     columns: list[Column]
+    # By their headings.
     groups: dict[str, list[Line]]
+    note: str
+
+    @property
+    def markdown(self) -> str:
+        titles = [f"{'Published ' if each.is_published else ''}{each.title}, {each.subtitle}" for each in self.columns]
+        rows = [["", *titles], ["---", *("---:" for _ in titles)]]
+        for heading, lines in self.groups.items():
+            if heading:
+                rows.append([f"**{heading}**", *("" for _ in titles)])
+            for line in lines:
+                cells = [line.cell(column) for column in self.columns]
+                rows.append([line.title, *(f"{cell.value:.2f}" if cell else "–" for cell in cells)])
+        return f"{self.title}\n\n{markdown_table(rows)}"
+
+
+def tables(evidence: Evidence) -> list[Table]:
+    networks = _networks(evidence)
+    lenet, googlenet, boosting, people = _published()
+    everyone = [*networks, *_learners(evidence), lenet, googlenet, boosting, people]
+    larger = Column("LeNet", f"{PEOPLE_PX} px", {Problem(16): Cell(LENET_ON_16_AT_128_PX)}, is_published=True)
+    return [_originals(everyone), _controls(everyone), _problem_16([*networks, lenet, larger, googlenet])]
+
+
+def _having_any(columns: list[Column], problems: Sequence[Problem]) -> list[Column]:
+    return [column for column in columns if column.always_shown or column.cells.keys() & problems]
+
+
+def _originals(columns: list[Column]) -> Table:
+    def mean(numbers: Sequence[int]) -> Line:
+        problems = [Problem(number) for number in numbers if number in PAPER_PROBLEMS]
+        return Line(f"Mean of the paper's {len(problems)}", problems)
+
+    def kind(*, compares_shapes: bool) -> list[Line]:
+        numbers = [number for number, rule in RULES.items() if rule.compares_shapes == compares_shapes]
+        return [*(Line(str(number), [Problem(number)], RULES[number]) for number in numbers), mean(numbers)]
+
+    groups = {
+        "Shapes must be compared": kind(compares_shapes=True),
+        "No comparison of shapes": kind(compares_shapes=False),
+        "Both kinds": [mean(PAPER_PROBLEMS)],
+    }
+    note = (
+        "Chance is 0.50. The recoded solve rate counts a person who solved a problem as 1 and anyone else as 0.5; it "
+        f"is not an accuracy over trials. The paper left out 3, 11 and 13, so the means do too. Published: {CREDIT}"
+    )
+    shown = _having_any(columns, [Problem(number) for number in RULES])
+    return Table("table-1", "Table 1: accuracy on the original problems", shown, groups, note)
+
+
+def _controls(columns: list[Column]) -> Table:
+    groups = {
+        f"Problem {number}": [Line(VARIANT_NAMES[each], [Problem(number, each)]) for each in variants_of(number)]
+        for number in VARIED["repaired"]
+    }
+    note = (
+        "With identical shapes, comparing them cannot help, so whatever accuracy is left comes from elsewhere. "
+        "Removing the leaks is our own test, and not the paper's. In problem 8, nesting alone can still give 0.75, "
+        "because it is part of the rule."
+    )
+    shown = _having_any(columns, [Problem(number, each) for each, numbers in VARIED.items() for number in numbers])
+    return Table("table-2", "Table 2: the controls, and the problems with their leaks removed", shown, groups, note)
+
+
+def _problem_16(columns: list[Column]) -> Table:
+    groups = {"": [Line("Problem 16", [Problem(16)])]}
+    note = "In category 1 the image is its own mirror image, pixel for pixel, at every size."
+    return Table("problem-16", "Problem 16, original, at each size", _having_any(columns, [Problem(16)]), groups, note)
+
+
+class _Setting(NamedTuple):
+    """What the runs of one column share."""
+
+    network: str
+    label: str
+    size_px: int
+    images: int = 0
+    recipe: str = ""
+
+
+def _networks(evidence: Evidence) -> list[Column]:
+    """Give a column for each setting that has been trained, LeNets first. A sweep has one, for its largest size."""
+    columns: dict[_Setting, Column] = {}
+    for study, problem, size_px, sweep in evidence.trained:
+        images, found = max(sweep.accuracy.items())
+        setting = _Setting(sweep.network, sweep.label, size_px, images, sweep.recipe)
+        column = columns.setdefault(setting, Column(sweep.label, f"{size_px} px, {images:,} images"))
+        interval = f"{span('accuracy', found.low, found.high)} over {found.n:,} {found.over}"
+        column.cells[Problem(problem, study.variant)] = Cell(found.value, interval)
+    for wanted in (
+        _Setting(LENET, run_label(LENET, evidence.scale), LENET_PX),
+        _Setting(GOOGLENET, run_label(GOOGLENET, "paper"), GOOGLENET_PX),
+    ):
+        trained = [each for each in columns if (each.label, each.size_px) == (wanted.label, wanted.size_px)]
+        for setting in trained or [wanted]:
+            columns.setdefault(setting, Column(wanted.label, f"{wanted.size_px} px, not run")).always_shown = True
+    ranks = {LENET: 0, GOOGLENET: 1}
+    order = sorted(columns, key=lambda each: (ranks.get(each.network, 2), each))
+    return [columns[setting] for setting in order]
 
 
 def learner_title(study: Study, group: str) -> str:
     return GROUP_NAMES.get(group, group) + ("" if study.name == BATTERY else f" in {study.name}")
 
 
-def tables(evidence: Evidence) -> list[Table]:
-    columns = [*_networks(evidence), *_learners(evidence), *_published()]
-    varied = [(problem, variant) for problem in VARIED["repaired"] for variant in VARIED if problem in VARIED[variant]]
-
-    def shown(keys: Sequence[tuple[int, str]]) -> list[Column]:
-        return [each for each in columns if each.always_shown or each.cells.keys() & set(keys)]
-
-    first, second = shown([(problem, "original") for problem in RULES]), shown(varied)
-    groups = {
-        "Shapes must be compared": _group(first, [p for p, rule in RULES.items() if rule.compares_shapes]),
-        "No comparison of shapes": _group(first, [p for p, rule in RULES.items() if not rule.compares_shapes]),
-        "Both kinds": [_mean_line(first, PAPER_PROBLEMS)],
-    }
-    variants = {
-        f"Problem {problem}": [
-            Line(title, [column.cells.get((problem, variant)) for column in second])
-            for variant, title in {
-                "original": "Original",
-                "identical": "Identical shapes",
-                "repaired": "Leaks removed",
-            }.items()
-            if variant == "original" or (problem, variant) in varied
-        ]
-        for problem in VARIED["repaired"]
-    }
-    third = [each for each in shown([(16, "original")]) if each.size_px]
-    third.insert(-1, Column("LeNet", "128 px", True, {(16, "original"): Cell(LENET_ON_16_AT_128_PX)}))
-    on_16 = [Line("Problem 16", [column.cells.get((16, "original")) for column in third])]
-    return [
-        Table("table-1", "Table 1: accuracy on the original problems", first, groups),
-        Table("table-2", "Table 2: the controls, and the problems with their leaks removed", second, variants),
-        Table("problem-16", "Problem 16, original, at each size", third, {"": on_16}),
-    ]
-
-
-def _group(columns: list[Column], problems: list[int]) -> list[Line]:
-    lines = [Line(str(p), [column.cells.get((p, "original")) for column in columns], p) for p in problems]
-    return [*lines, _mean_line(columns, [problem for problem in problems if problem in PAPER_PROBLEMS])]
-
-
-def _mean_line(columns: list[Column], problems: Sequence[int]) -> Line:
-    keys = [(problem, "original") for problem in problems]
-    return Line(f"Mean of the paper's {len(problems)}", [column.mean(keys) for column in columns], is_mean=True)
-
-
-def _networks(evidence: Evidence) -> list[Column]:
-    """One column for each label, recipe, image size and number of images. Of a sweep, only its largest size."""
-    columns: dict[tuple[str, int, int, str], Column] = {}
-    for study, problem, size_px, sweep in evidence.trained:
-        images, found = [*sweep.accuracy.items()][-1]
-        column = Column(sweep.label, f"{size_px} px, {images:,} images", size_px=size_px)
-        column = columns.setdefault((sweep.label, size_px, images, sweep.recipe), column)
-        detail = f"{span('accuracy', found.low, found.high)} over {found.n:,} {found.over}"
-        column.cells[problem, study.variant] = Cell(found.value, detail)
-    for network, size_px in ((LENET, LENET_PX), (GOOGLENET, GOOGLENET_PX)):
-        label = run_label(network, evidence.scale if network == LENET else "paper")
-        if not any(key[:2] == (label, size_px) for key in columns):
-            columns[label, size_px, 0, ""] = Column(label, f"{size_px} px, not run", size_px=size_px)
-        for key, column in columns.items():
-            column.always_shown |= key[:2] == (label, size_px)
-    order = sorted(columns, key=lambda key: (not key[0].startswith("LeNet"), not key[0].startswith("GoogLeNet"), key))
-    return [columns[key] for key in order]
-
-
 def _learners(evidence: Evidence) -> Iterator[Column]:
+    """Give a column for each group that took a study's protocol."""
     for study, _, estimates in evidence.learners:
         columns: dict[str, Column] = {}
         for e in estimates:
             if e.metric == "recoded_solve_rate" and e.value is not None:
                 column = columns.setdefault(e.observer, Column(learner_title(study, e.observer), "recoded solve rate"))
-                detail = f"{span('accuracy', e.low, e.high)} over {e.n} {e.over}"
-                column.cells[problem_of(study, e.condition), study.variant] = Cell(e.value, detail)
+                interval = f"{span('accuracy', e.low, e.high)} over {e.n} {e.over}"
+                column.cells[Problem(problem_of(study, e.condition), study.variant)] = Cell(e.value, interval)
         yield from columns.values()
 
 
 def _published() -> Iterator[Column]:
-    headings = (
-        ("LeNet", f"{LENET_PX} px", LENET_PX),
-        ("GoogLeNet", f"{GOOGLENET_PX} px", GOOGLENET_PX),
-        ("Boosting", "Fleuret", None),
-        ("People", "recoded solve rate", None),
-    )
-    for place, (title, subtitle, size_px) in enumerate(headings):
-        cells = {(problem, "original"): Cell(row[place]) for problem, row in TABLE_1.items()}
-        cells |= {(problem, "identical"): Cell(row[place]) for problem, row in TABLE_2.items() if place < len(row)}
-        yield Column(title, subtitle, True, cells, size_px=size_px)
+    """Give the paper's four columns, in the order of its rows' values. Table 2 has only the first two."""
+    headings = {
+        "LeNet": f"{LENET_PX} px",
+        "GoogLeNet": f"{GOOGLENET_PX} px",
+        "Boosting": "Fleuret",
+        "People": "recoded solve rate",
+    }
+    for place, (title, subtitle) in enumerate(headings.items()):
+        cells = {Problem(number): Cell(row[place]) for number, row in TABLE_1.items()}
+        cells |= {Problem(number, "identical"): Cell(row[place]) for number, row in TABLE_2.items() if place < len(row)}
+        yield Column(title, subtitle, cells, is_published=True)
 
 
-def as_markdown(table: Table) -> str:
-    header = ["", *(f"{'Published ' * each.published}{each.title}, {each.subtitle}" for each in table.columns)]
-    rows = [header, ["---", *["---:"] * len(table.columns)]]
-    for title, lines in table.groups.items():
-        rows += [[f"**{title}**", *[""] * len(table.columns)]] * bool(title)
-        rows += [[line.title, *(f"{cell.value:.2f}" if cell else "–" for cell in line.cells)] for line in lines]
-    return f"{table.title}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def tables_csv(found: Sequence[Table]) -> bytes:
+    rows = [
+        {"observer": column.title, "setting": column.subtitle, "published": column.is_published}
+        | {"problem": problem.number, "variant": problem.variant, "value": cell.value, "interval": cell.interval}
+        for column in dict.fromkeys(column for table in found for column in table.columns)
+        for problem, cell in sorted(column.cells.items())
+    ]
+    return b"".join(as_csv([pl.DataFrame(rows)]))

@@ -16,8 +16,8 @@ from app.analysis.measures.streaks import attempts, streak_estimates
 from app.analysis.plan import Plan, StreakCriterion
 from app.analysis.trials import HUMANS, Group, counted, in_order
 from app.design.protocol import Streak
-from app.papers.svrt.attempts import Attempt
-from app.papers.svrt.experiments import Scale
+from app.papers.attempts import Attempt
+from app.papers.paper import Scale
 from app.processes.helpers import isolated
 from app.reports.verdicts import NotRunError
 from app.runs.queue import study_runs
@@ -46,16 +46,20 @@ class Learners(NamedTuple):
     estimates: list[Estimate]
 
 
+def is_svrt(study: Study) -> bool:
+    return study.definition.stimuli.set in (BATTERY, *PROBLEM_OF_SET)
+
+
 def problem_of(study: Study, condition: str | None) -> int:
     return PROBLEM_OF_SET[condition or "" if study.is_battery else study.definition.stimuli.set]
 
 
 class Evidence:
     def __init__(self, database: Database, scale: Scale, tried: Sequence[Attempt]) -> None:
-        self.database, self.scale, self.attempts = database, scale, tried
+        self.database, self.scale = database, scale
+        self.runs = {each.experiment.key: each.run for each in tried if each.status == "done"}
         with database.read() as connection:
-            sets = (BATTERY, *PROBLEM_OF_SET)
-            self.studies = [each for each in latest_studies(connection) if each.definition.stimuli.set in sets]
+            self.studies = [each for each in latest_studies(connection) if is_svrt(each)]
 
     @cached_property
     def trained(self) -> list[Trained]:
@@ -90,13 +94,10 @@ class Evidence:
     def accuracy(
         self, network: str, size_px: int, problem: int, variant: str = "original", images: int = 40_000
     ) -> Interval:
-        """Of the replication's own run at this scale."""
-        for e, _, run in self.attempts:
-            has = (e.plan.network, e.size_px, e.problem, e.variant, 2 * e.plan.images_per_category)
-            if has != (network, size_px, problem, variant, images) or not run or run.status != "done":
-                continue
-            if found := run_accuracy(self.database, run.key, run.id, run.label, run.plan["condition"]):
-                return found
+        """Give the accuracy of the replication's own run at this scale."""
+        run = self.runs.get((network, size_px, problem, variant, images))
+        if run and (found := run_accuracy(self.database, run.key, run.id, run.label, set_name(problem))):
+            return found
         raise NotRunError
 
     def share_solved(self, problems: Sequence[int], examples_under: float = inf) -> Interval:

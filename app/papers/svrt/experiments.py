@@ -1,17 +1,17 @@
 """The networks that Stabinger et al. trained, as studies and the runs in them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from functools import cache
 
-from app.design.definition import Definition, builtin, from_fields
+from app.design.definition import Definition, builtin
 from app.design.network_plan import NetworkPlan
+from app.papers.attempts import Experiment, adapted
+from app.papers.paper import Scale
 from app.papers.svrt.published import GOOGLENET_IMAGES_NEEDED, PAPER_PROBLEMS
 from app.runs.sweeps import sized
 from app.studies.study import Study
 from ml.stimuli.svrt.names import BATTERY, RULES, VARIED, Variant, set_name
-
-Scale = Literal["quick", "paper"]
 
 LENET, GOOGLENET = "caffe_lenet", "caffe_googlenet"
 LENET_PX, PEOPLE_PX, GOOGLENET_PX = 64, 128, 224
@@ -24,36 +24,29 @@ SWEPT_IMAGES = (400, 4000)
 VARIANT_TITLES = {"original": "", "identical": ", identical shapes", "repaired": ", leaks removed"}
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """One network on one problem."""
+@cache
+def _definition(size_px: int, variant: Variant) -> Definition:
+    name = f"{BATTERY}-{size_px}px" + ("" if variant == "original" else f"-{variant}")
+    title = f"SVRT at {size_px} px{VARIANT_TITLES[variant]}"
+    description = "Part of the replication of Stabinger, Rodríguez-Sánchez and Piater (2016)."
+    return adapted(BATTERY, {"size_px": size_px, "variant": variant}, name=name, title=title, description=description)
 
-    size_px: int
-    variant: Variant
-    problem: int
-    plan: NetworkPlan
 
-    @property
-    def study_name(self) -> str:
-        return f"{BATTERY}-{self.size_px}px" + ("" if self.variant == "original" else f"-{self.variant}")
-
-    @property
-    def title(self) -> str:
-        return f"{self.plan.label}, problem {self.problem}{VARIANT_TITLES[self.variant]}, {self.size_px} px"
-
-    def describes(self, study: Study) -> bool:
+def _experiment(plan: NetworkPlan, size_px: int, variant: Variant, problem: int) -> Experiment:
+    def accepts(study: Study) -> bool:
         stimuli = study.definition.stimuli
         has = (stimuli.set, stimuli.size_px, study.variant, len(study.categories))
-        return has == (BATTERY, self.size_px, self.variant, 2) and set_name(self.problem) in study.conditions
+        return has == (BATTERY, size_px, variant, 2) and set_name(problem) in study.conditions
 
-    def definition(self) -> Definition:
-        fields = builtin(BATTERY).model_dump(mode="json", exclude_none=True)
-        fields["stimuli"] |= {"size_px": self.size_px, "variant": self.variant}
-        title = f"SVRT at {self.size_px} px{VARIANT_TITLES[self.variant]}"
-        description = "Part of the replication of Stabinger, Rodríguez-Sánchez and Piater (2016)."
-        return from_fields(
-            fields | {"name": self.study_name, "title": title, "description": description, "networks": []}
-        )
+    return Experiment(
+        key=(plan.network, size_px, problem, variant, 2 * plan.images_per_category),
+        title=f"{plan.label}, problem {problem}{VARIANT_TITLES[variant]}, {size_px} px",
+        definition=_definition(size_px, variant),
+        accepts=accepts,
+        plan=replace(plan, condition=set_name(problem)),
+        likely_images=(plan.steps or 0) * plan.batch_size,
+        image_cost=size_px**2,
+    )
 
 
 def run_label(network: str, scale: Scale) -> str:
@@ -81,7 +74,7 @@ def paper_plan(network: str, scale: Scale) -> NetworkPlan:
 
 
 def experiments(scale: Scale) -> list[Experiment]:
-    """In the order in which they are queued: those that the paper's claims rest on come first."""
+    """List them in the order in which they are queued: those that the paper's claims rest on come first."""
     lenet, googlenet = paper_plan(LENET, scale), paper_plan(GOOGLENET, scale)
     wanted: list[tuple[NetworkPlan, int, Variant, Iterable[int]]] = [
         (lenet, LENET_PX, "original", PAPER_PROBLEMS),
@@ -104,8 +97,4 @@ def experiments(scale: Scale) -> list[Experiment]:
         (lenet, LENET_PX, "repaired", VARIED["repaired"]),
         *((sized(swept, images // 2), swept_px, "original", swept_problems) for images in SWEPT_IMAGES),
     ]
-    return [
-        Experiment(size_px, variant, problem, replace(plan, condition=set_name(problem)))
-        for plan, size_px, variant, problems in wanted
-        for problem in problems
-    ]
+    return [_experiment(plan, px, variant, problem) for plan, px, variant, problems in wanted for problem in problems]

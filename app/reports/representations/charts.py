@@ -1,34 +1,27 @@
-"""The drawings as Vega-Lite charts, in the style of the results pages."""
+"""The views of a network's representations as Vega-Lite charts, in the style of the results pages."""
 
-from collections.abc import Callable
 from itertools import cycle
 from typing import Any
 
 import altair as alt
 
 from app.analysis.formatting import number
+from app.analysis.trials import HUMANS
 from app.design.network_plan import FORCED_CHOICE
 from app.reports.figures import Row
-from app.reports.representations.figures import BOUNDS, GROUP_NAMES, LEVELS, Drawing
-from app.reports.theme import FAINT, GAP_PX, INK, LINE, MUTED, NETWORKS, SERIES, distinct, fit_panels, themed
-from ml.stimuli.pentagons import APEX_PX, LAST_LEVEL
-from ml.stimuli.polygons import CELL_NAMES
-from ml.stimuli.strokes import BOX_PX
+from app.reports.representations.naming import GROUP_NAMES
+from app.reports.representations.similarity import BOUNDS
+from app.reports.theme import FAINT, GAP_PX, INK, LINE, MUTED, NETWORKS, SERIES, distinct, fit_panels
+from ml.stimuli.grid import CELL_NAMES, LAST_LEVEL, Grid
 
 # With room above the top of the scale, no mark sticks out of a panel and pushes its title out of line.
 PANEL_HEIGHT_PX, HEADROOM_PX = 240, 9
 BAND = "#f0c419"
 SHADES = alt.Scale(domain=[0, 1], range=["#edf1f9", "#14389f"], interpolate="rgb")
 GRID_LEVELS = list(range(LAST_LEVEL + 1))
-# The part of the polygons' canvas that holds every cell's shape.
-SHAPE_LEFT_PX, SHAPE_TOP_PX, SHAPE_SPAN_PX = APEX_PX[0] - 75, APEX_PX[1] - 140, 190
 
 
-def spec(drawing: Drawing, width_px: int) -> dict[str, Any]:
-    return themed(_DRAW[drawing.chart](drawing, width_px), drawing)
-
-
-def _title(text: str, width_px: int, subtitle: str = "") -> alt.Title:
+def panel_title(text: str, width_px: int, subtitle: str = "") -> alt.Title:
     return alt.Title(text, subtitle=subtitle, subtitleColor=MUTED, subtitleFontSize=12, limit=width_px, fontSize=13)
 
 
@@ -50,16 +43,16 @@ def _legend(width_px: int, entry_px: int) -> alt.Legend:
     return alt.Legend(columns=max(1, width_px // entry_px), symbolOpacity=1)
 
 
-def _naming(drawing: Drawing, width_px: int) -> Any:
-    rows, names = drawing.rows, distinct(drawing.rows, "panel")
+def naming(rows: list[Row], width_px: int) -> Any:
+    names = distinct(rows, "panel")
     # Forced choices come first, so that they keep their colour when the other answers are missing.
     measured = sorted(
         distinct([row for row in rows if "n" in row], "observer"),
         key=lambda name: (name not in GROUP_NAMES.values(), not name.endswith(FORCED_CHOICE)),
     )
     observers = list(dict.fromkeys([*measured, *distinct(rows, "observer")]))
-    others = cycle(NETWORKS)
-    colours = [INK if name == "People" else next(others) if name in measured else FAINT for name in observers]
+    people, others = GROUP_NAMES[HUMANS], cycle(NETWORKS)
+    colours = [INK if name == people else next(others) if name in measured else FAINT for name in observers]
     columns, panel_px = fit_panels(len(names), width_px, 200, 640)
     base = alt.Chart().encode(
         x=alt.X(
@@ -80,72 +73,38 @@ def _naming(drawing: Drawing, width_px: int) -> Any:
             ),
             base.mark_rule(color=INK, strokeWidth=1.5, aria=False).encode(y="low:Q", y2="high:Q"),
             data=_where(rows, "panel", name),
-        ).properties(title=_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX)
+        ).properties(title=panel_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX)
         for place, name in enumerate(names)
     ]
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX)
 
 
-def _canvas(field: str, channel: Any, span: float, length_px: float) -> Any:
-    """Picture coordinates, with y downwards."""
+def canvas(field: str, channel: Any, span: float, length_px: float) -> Any:
+    """Encode a picture's coordinates, with y downwards."""
     return channel(f"{field}:Q", axis=None, scale=alt.Scale(domain=[0, span], range=[0, length_px], nice=False))
 
 
-def _objects(drawing: Drawing, width_px: int) -> Any:
-    count = max(row["place"] for row in drawing.rows) + 1
-    across = count if width_px // count >= 56 else -(-count // 3)
-    box_px = min(110, (width_px - 12) // across)
-    drawn = []
-    for name in distinct(drawing.rows, "panel"):
-        lines, labels = [], {}
-        for row in _where(drawing.rows, "panel", name)["values"]:
-            top, left = divmod(row["place"], across)
-            lines.append(
-                {"x": left + row["left"] / BOX_PX, "x2": left + row["right"] / BOX_PX}
-                | {"y": top + row["top"] / BOX_PX - 0.12, "y2": top + row["bottom"] / BOX_PX - 0.12}
-            )
-            labels[row["place"]] = {"x": left + 0.5, "y": top + 0.85, "text": row["object"]}
-        down = -(-len(labels) // across)
-        x, y = _canvas("x", alt.X, across, across * box_px), _canvas("y", alt.Y, down, down * box_px)
-        ink = alt.Chart({"values": lines}).mark_rule(color="black", strokeWidth=max(1.5, box_px / 50), aria=False)
-        words = alt.Chart({"values": list(labels.values())}).mark_text(color=MUTED, fontSize=11)
-        layers = ink.encode(x=x, y=y, x2="x2:Q", y2="y2:Q") + words.encode(x=x, y=y, text="text:N")
-        drawn.append(layers.properties(title=_title(name, width_px), width=across * box_px, height=down * box_px))
-    return alt.vconcat(*drawn, spacing=8)
+def filled(vertices: list[Row]) -> alt.Chart:
+    lines = alt.Chart({"values": vertices}).encode(order="vertex:Q")
+    shapes: alt.Chart = lines.mark_line(interpolate="linear-closed", fill="black", strokeWidth=0, aria=False)
+    return shapes
 
 
-def _polygons(drawing: Drawing, width_px: int) -> Any:
-    columns, panel_px = fit_panels(len(distinct(drawing.rows, "category")), width_px + 50, 56, 120)
-    rows = [row | {"x": row["x"] - SHAPE_LEFT_PX, "y": row["y"] - SHAPE_TOP_PX} for row in drawing.rows]
-    x, y = (_canvas(field, channel, 150, panel_px) for field, channel in (("x", alt.X), ("y", alt.Y)))
-    shapes = _filled(rows).encode(x=x, y=y).properties(width=panel_px, height=panel_px)
-    header = alt.Header(labelAnchor="middle", labelPadding=0)
-    return shapes.facet(alt.Facet("category:N", title=None, header=header), columns=columns)
-
-
-def _filled(vertices: list[Row]) -> alt.Chart:
-    outlines = alt.Chart({"values": vertices}).encode(order="vertex:Q")
-    filled: alt.Chart = outlines.mark_line(interpolate="linear-closed", fill="black", strokeWidth=0, aria=False)
-    return filled
-
-
-def _grid(drawing: Drawing, width_px: int) -> Any:
+def outlines(grid: Grid, rows: list[Row], width_px: int) -> Any:
     side_px, span = min(width_px - 50, 520), len(GRID_LEVELS)
+    left_px, top_px, box_px = grid.box_px
     rows = [
         row
-        | {
-            "x": row["column"] + (row["x"] - SHAPE_LEFT_PX) / SHAPE_SPAN_PX,
-            "cell": CELL_NAMES[row["row"], row["column"]],
-        }
-        | {"y": row["row"] + (row["y"] - SHAPE_TOP_PX) / SHAPE_SPAN_PX}
-        for row in drawing.rows
+        | {"x": row["column"] + (row["x"] - left_px) / box_px, "y": row["row"] + (row["y"] - top_px) / box_px}
+        | {"cell": CELL_NAMES[row["row"], row["column"]]}
+        for row in rows
     ]
     axis: dict[str, Any] = {"labels": False, "grid": False, "titleAnchor": "start", "titlePadding": 2}
     return (
-        _filled(rows)
+        filled(rows)
         .encode(
-            x=_canvas("x", alt.X, span, side_px).axis(title="Shear →", orient="top", **axis),
-            y=_canvas("y", alt.Y, span, side_px).axis(title="← Rotation", titleAlign="right", **axis),
+            x=canvas("x", alt.X, span, side_px).axis(title="Shear →", orient="top", **axis),
+            y=canvas("y", alt.Y, span, side_px).axis(title="← Rotation", titleAlign="right", **axis),
             detail="cell:N",
             tooltip=["cell:N", alt.Tooltip("shear:Q", format=".4f"), alt.Tooltip("rotation_deg:Q", format=".1f")],
         )
@@ -153,22 +112,21 @@ def _grid(drawing: Drawing, width_px: int) -> Any:
     )
 
 
-def _with_shapes(drawing: Drawing) -> list[Row]:
-    """The tooltip shows a field called `image` as a picture."""
-    if not drawing.shapes_path:
-        return drawing.rows
+def _with_shapes(rows: list[Row], shapes_path: str) -> list[Row]:
+    """Add the address of each cell's shape. The tooltip shows a field called `image` as a picture."""
+    if not shapes_path:
+        return rows
     return [
-        row | {"image": f"{drawing.shapes_path}/{row['category']}/{CELL_NAMES[row['row'], row['column']]}.png"}
-        for row in drawing.rows
+        row | {"image": f"{shapes_path}/{row['category']}/{CELL_NAMES[row['row'], row['column']]}.png"} for row in rows
     ]
 
 
-def _cells(drawing: Drawing, legend: str, gap_px: float, *more: str) -> tuple[alt.Chart, alt.Chart]:
-    """Their places, and their shaded squares."""
+def _cells(shapes_path: str, legend: str, gap_px: float, *more: str) -> tuple[alt.Chart, alt.Chart]:
+    """Give the places of the grid's cells, and their shaded squares."""
     levels = alt.Scale(domain=GRID_LEVELS)
     places = alt.Chart().encode(x=alt.X("column:O", axis=None, scale=levels), y=alt.Y("row:O", axis=None, scale=levels))
     tooltip = [
-        *(["image:N", "category:N"] if drawing.shapes_path else []),
+        *(["image:N", "category:N"] if shapes_path else []),
         *(f"{field}:N" for field in more),
         alt.Tooltip("column:O", title="shear level"),
         alt.Tooltip("row:O", title="rotation level"),
@@ -180,15 +138,15 @@ def _cells(drawing: Drawing, legend: str, gap_px: float, *more: str) -> tuple[al
     return places, squares.encode(color=alt.Color("value:Q", scale=SHADES, legend=key), tooltip=tooltip)
 
 
-def _heat_maps(drawing: Drawing, width_px: int) -> Any:
-    rows, names = _with_shapes(drawing), distinct(drawing.rows, "panel")
+def heat_maps(rows: list[Row], width_px: int, shapes_path: str = "") -> Any:
+    names = distinct(rows, "panel")
     columns, panel_px = fit_panels(len(names), width_px + 50, 118, 190)
-    places, squares = _cells(drawing, "Accuracy", 1)
+    places, squares = _cells(shapes_path, "Accuracy", 1)
     dots = places.transform_filter("datum.biased").mark_circle(color=BAND, opacity=1, size=panel_px / 5, aria=False)
     drawn = []
     for name in names:
-        own = _where(rows, "panel", name)
-        title = _title(name, panel_px + GAP_PX - 4, _losses(own["values"][0]))
+        own = _where(_with_shapes(rows, shapes_path), "panel", name)
+        title = panel_title(name, panel_px + GAP_PX - 4, _losses(own["values"][0]))
         drawn.append(alt.layer(squares, dots, data=own).properties(title=title, width=panel_px, height=panel_px))
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX)
 
@@ -200,30 +158,30 @@ def _losses(row: Row) -> str:
     return f"rot. {number('contrast', row['rotation_loss'])}, shear {number('contrast', row['shear_loss'])}"
 
 
-def _confusions(drawing: Drawing, width_px: int) -> Any:
-    names = distinct(drawing.rows, "category")
+def confusions(rows: list[Row], width_px: int, shapes_path: str) -> Any:
+    names = distinct(rows, "category")
     # Whole pixels a cell, or the squares would show seams.
     panel_px = len(GRID_LEVELS) * min(12, ((width_px - 56) // len(names) - 4) // len(GRID_LEVELS))
     header: dict[str, Any] = {"labelAnchor": "middle", "labelPadding": 4, "titlePadding": 2, "titleFontSize": 12}
     header |= {"titleColor": MUTED, "titleFontWeight": 400}
-    squares = _cells(drawing, "Share", 0, "response")[1].properties(width=panel_px, height=panel_px)
+    squares = _cells(shapes_path, "Share", 0, "response")[1].properties(width=panel_px, height=panel_px)
     return squares.facet(
         row=alt.Row("category:N", sort=names, header=alt.Header(title="Category", labelAngle=0, **header)),
         column=alt.Column("response:N", sort=names, header=alt.Header(title="Response", **header)),
-        data={"values": _with_shapes(drawing)},
+        data={"values": _with_shapes(rows, shapes_path)},
         spacing=4,
     )
 
 
-def _deformations(drawing: Drawing, width_px: int) -> Any:
-    rows, names, series = drawing.rows, distinct(drawing.rows, "observer"), distinct(drawing.rows, "series")
+def deformations(grid: Grid, rows: list[Row], width_px: int) -> Any:
+    names, series = distinct(rows, "observer"), distinct(rows, "series")
     columns, panel_px = fit_panels(len(names), width_px, 220, 420)
     levels = alt.Axis(labelAngle=0, labelExpr="split(datum.label, ', ')", labelFontSize=11)
     base = alt.Chart().encode(
-        x=alt.X("level:N", title=None, scale=alt.Scale(domain=list(LEVELS.values())), axis=levels),
+        x=alt.X("level:N", title=None, scale=alt.Scale(domain=list(grid.levels.values())), axis=levels),
         color=alt.Color("series:N", scale=alt.Scale(domain=series, range=SERIES)),
     )
-    middle_px = panel_px / len(LEVELS) / 2
+    middle_px = panel_px / len(grid.levels) / 2
     base = base.encode(xOffset=alt.XOffset("series:N", scale=alt.Scale(range=[middle_px - 9, middle_px + 9])))
     chance = alt.Chart().mark_rule(color=FAINT, strokeDash=[4, 4], aria=False).encode(y="mean(chance):Q")
     drawn = []
@@ -238,12 +196,12 @@ def _deformations(drawing: Drawing, width_px: int) -> Any:
             ),
             data=_where(rows, "observer", name),
         )
-        drawn.append(layers.properties(title=_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX))
+        drawn.append(layers.properties(title=panel_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX))
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX, bounds="full", align="none")
 
 
-def _similarity(drawing: Drawing, width_px: int) -> Any:
-    rows, names = drawing.rows, distinct(drawing.rows, "panel")
+def similarity(rows: list[Row], width_px: int) -> Any:
+    names = distinct(rows, "panel")
     changes = distinct([row for row in rows if not row["is_bound"]], "pair")
     columns, panel_px = fit_panels(len(names), width_px, 240, 800)
     # Upright labels leave room for all 16 of VGG's layers in the narrowest panel.
@@ -275,17 +233,5 @@ def _similarity(drawing: Drawing, width_px: int) -> Any:
             ),
             data=_where(rows, "panel", name),
         )
-        drawn.append(layers.properties(title=_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX))
+        drawn.append(layers.properties(title=panel_title(name, panel_px), width=panel_px, height=PANEL_HEIGHT_PX))
     return alt.concat(*drawn, columns=columns, spacing=GAP_PX)
-
-
-_DRAW: dict[str, Callable[[Drawing, int], Any]] = {
-    "naming": _naming,
-    "objects": _objects,
-    "polygons": _polygons,
-    "grid": _grid,
-    "heat_maps": _heat_maps,
-    "confusions": _confusions,
-    "deformations": _deformations,
-    "similarity": _similarity,
-}

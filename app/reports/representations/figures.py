@@ -1,38 +1,26 @@
 """The words and numbers of each view of a network's shape representations. The same rows are drawn and downloaded."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 from app.analysis.estimate import Estimate, defined
 from app.analysis.formatting import number, span
 from app.analysis.intervals import Interval
-from app.analysis.trials import HUMANS, SIMULATED
-from app.reports.figures import Figure, Row
+from app.analysis.trials import HUMANS
+from app.reports.drawing import Drawing
+from app.reports.figures import Row
 from app.reports.plan import PUBLISHED
-from app.reports.representations.landscapes import D1_LEVELS, FALLS, MIN_BIASED_CELLS, PREDICTED, Landscape, Slopes
-from app.reports.representations.naming import Naming
-from app.reports.representations.similarity import LOWER, UPPER, Similarity
+from app.reports.representations.landscapes import FALLS, MIN_BIASED_CELLS, PREDICTED, Landscape, Slopes
+from app.reports.representations.naming import GROUP_NAMES, Naming
+from app.reports.representations.similarity import BOUNDS, Similarity
 from app.reports.results import Results
 from app.reports.verdicts import CENSUS
+from app.runs.evaluations import study_grid
 from app.studies.study import Study
 from ml.observers.rejection import ACCEPTED_SHARE
-from ml.stimuli.pentagons import ARCS_DEG, CELLS, LAST_LEVEL, Distance, outline, solve_cell
-from ml.stimuli.polygons import CELL_NAMES, CONDITION_CELLS, UPRIGHT_CATEGORY
-from ml.stimuli.strokes import LineObject, strokes
-
-BOUNDS = {UPPER: "upper bound", LOWER: "lower bound"}
-LEVELS = {0: "Basis", **{level: f"D1, {name}" for name, level in D1_LEVELS.items()}, LAST_LEVEL: "D2"}
-GROUP_NAMES = {HUMANS: "People", SIMULATED: "Simulated participants"}
-
-
-@dataclass(frozen=True)
-class Drawing(Figure):
-    """A figure, and which chart draws it."""
-
-    chart: str
-    shapes_path: str = ""
-    """Where the picture of each cell is served, for the tooltips."""
+from ml.stimuli.grid import CELL_NAMES, CELLS, Cell, Grid
+lazy from app.reports.representations import charts
 
 
 def _limits(interval: Interval | Estimate) -> Row:
@@ -66,39 +54,23 @@ def naming_figure(panels: Mapping[str, Naming], study: Study) -> Drawing:
         "that option, and is all that there is of one that was trained with no images to hold out."
     )
     caption += f" Published data: {reference.credit.rstrip('.')}." if reference else ""
-    return Drawing("naming", "Images called their basis", caption, rows, "naming")
+    return Drawing("naming", "Images called their basis", caption, rows, charts.naming)
 
 
-def objects_figure(caption: str, panels: Mapping[str, Sequence[tuple[str, LineObject]]]) -> Drawing:
-    rows = [
-        {"panel": panel, "place": place, "object": label, "stroke": stroke, **line._asdict()}
-        for panel, shapes in panels.items()
-        for place, (label, shape) in enumerate(shapes)
-        for stroke, line in strokes(shape).items()
-    ]
-    return Drawing("objects", "Line objects", caption, rows, "objects")
+def vertices(grid: Grid, category: str, cell: Cell) -> list[Row]:
+    deformation = grid.deformation(category, *cell)
+    shared = {"category": category, "row": cell[0], "column": cell[1], **deformation._asdict()}
+    outline = grid.outline(category, deformation).tolist()
+    return [shared | {"vertex": place, "x": x, "y": y} for place, (x, y) in enumerate(outline)]
 
 
-def _vertices(category: str, row: int, column: int, distance: Distance) -> list[Row]:
-    deformation = solve_cell(category, row, column, distance)
-    cell = {"category": category, "row": row, "column": column, **deformation._asdict()}
-    vertices = outline(category, deformation).tolist()
-    return [cell | {"vertex": place, "x": x, "y": y} for place, (x, y) in enumerate(vertices)]
-
-
-def polygons_figure() -> Drawing:
-    rows = [vertex for category in ARCS_DEG for vertex in _vertices(category, 0, 0, "cosine")]
-    caption = "The seven categories, before random placement. People learn 1, 3, 5 and 7."
-    return Drawing("polygons", "The polygons", caption, rows, "polygons")
-
-
-def grid_figure(category: str, distance: Distance) -> Drawing:
-    rows = [vertex for cell in CELLS for vertex in _vertices(category, *cell, distance)]
+def grid_figure(grid: Grid, category: str) -> Drawing:
+    rows = [vertex for cell in CELLS for vertex in vertices(grid, category, cell)]
     caption = (
         f"Category {category}, before random placement. A column has one shear, a row adds rotation, and all shapes on "
-        f"a rising diagonal are at the same {distance} distance from the basis, top left."
+        f"a rising diagonal are at the same {grid.distance} distance from the basis, top left."
     )
-    return Drawing("grid", "The grid of shears and rotations", caption, rows, "grid")
+    return Drawing("grid", "The grid of shears and rotations", caption, rows, partial(charts.outlines, grid))
 
 
 def predicted_figure() -> Drawing:
@@ -113,13 +85,13 @@ def predicted_figure() -> Drawing:
         "alone, as for one of relations. In the first, a step of rotation costs as much as a step of shear, and "
         "accuracy is level along each rising diagonal. In the second, rotation costs nothing."
     )
-    return Drawing("predicted", "The two predicted patterns", caption, rows, "heat_maps")
+    return Drawing("predicted", "The two predicted patterns", caption, rows, charts.heat_maps)
 
 
 def left_upright(study: Study) -> list[str]:
-    """Where the others learn every rotation, only this category is a test of generalisation. Else none."""
-    is_singled_out = study.definition.stimuli.options.get("training_rotations") == "all-but-one"
-    return [UPRIGHT_CATEGORY] if is_singled_out and UPRIGHT_CATEGORY in study.categories else []
+    """List the categories that training left upright while it rotated the others. Usually there are none."""
+    grid = study_grid(study)
+    return [category for category in study.categories if grid and category in grid.left_upright]
 
 
 def pattern_line(landscape: Landscape, upright: Sequence[str] = ()) -> str:
@@ -135,7 +107,7 @@ def pattern_line(landscape: Landscape, upright: Sequence[str] = ()) -> str:
 
 
 def _pattern(slopes: Slopes) -> str:
-    """Name the pattern by the ranges that judge the paper's claim, and only where the intervals allow it."""
+    """Name the pattern by the ranges that judge claims, and only where the intervals allow it."""
     rotation, shear, along_diagonals = (_falls(slope) for slope in slopes)
     if rotation and shear and along_diagonals is False:
         return "follows the distance between images, not shear alone"
@@ -159,11 +131,12 @@ def _points(loss: Interval) -> str:
 
 
 def accuracy_figure(landscape: Landscape, study: Study) -> Drawing:
-    rows = []
+    rows, upright = [], left_upright(study)
     for place, category in enumerate(landscape.categories):
         slopes, flagged = landscape.slopes([category]), category in landscape.flagged
+        remarks = (" (upright)" if category in upright else "") + (" (biased)" if flagged else "")
         shared = {
-            "panel": f"Category {category}" + " (upright)" * (category in left_upright(study)) + " (biased)" * flagged,
+            "panel": f"Category {category}{remarks}",
             "category": category,
             "rotation_loss": slopes.rotation.value,
             "shear_loss": slopes.shear.value,
@@ -184,7 +157,8 @@ def accuracy_figure(landscape: Landscape, study: Study) -> Drawing:
         f"marked biased if, in {MIN_BIASED_CELLS} cells or more (dotted), it is right at least half the time while at "
         "least half of the other categories' images get its name too."
     )
-    return Drawing("landscape", "Accuracy over the grid", caption, rows, "heat_maps", f"{study.path}/shapes")
+    chart = partial(charts.heat_maps, shapes_path=f"{study.path}/shapes")
+    return Drawing("landscape", "Accuracy over the grid", caption, rows, chart)
 
 
 def confusion_figure(landscape: Landscape, study: Study) -> Drawing:
@@ -198,39 +172,41 @@ def confusion_figure(landscape: Landscape, study: Study) -> Drawing:
         "Each heat map is the share of one category's images (down) that got one response (across), over the grid. "
         "The diagonal is accuracy; a dark column is a bias towards that response."
     )
-    return Drawing("confusions", "Confusions over the grid", caption, rows, "confusions", f"{study.path}/shapes")
+    chart = partial(charts.confusions, shapes_path=f"{study.path}/shapes")
+    return Drawing("confusions", "Confusions over the grid", caption, rows, chart)
 
 
-def deformation_figure(landscape: Landscape, label: str, people: Results, categories: Sequence[str]) -> Drawing:
-    rows = []
-    for series, level in product(("rotation", "shear"), LEVELS):
+def deformation_figure(landscape: Landscape, study: Study, label: str, people: Results) -> Drawing:
+    rows, grid, categories = [], study_grid(study), left_upright(study)
+    assert grid, "Only a study with a grid can have a landscape"
+    for series, level in product(("rotation", "shear"), grid.levels):
         cell = (level, 0) if series == "rotation" else (0, level)
-        point = {"series": series, "level": LEVELS[level], "chance": 1 / len(landscape.choices)}
-        rows.append({"observer": label, **point, **_limits(landscape.restricted_accuracy(cell, categories))})
-        for condition in (name for name, own in CONDITION_CELLS.items() if own == cell):
+        point = {"series": series, "level": grid.levels[level], "chance": 1 / len(landscape.choices)}
+        rows.append({"observer": label, **point, **_limits(landscape.restricted_accuracy({cell: 1}, categories))})
+        for condition in (name for name, own in grid.condition_cells.items() if own == cell):
             for group in (PUBLISHED, HUMANS):
                 if estimate := people.one("accuracy", group, condition=condition):
                     rows.append({"observer": people.name(group), **point, **_limits(estimate)})
     tested = f"on category {', '.join(categories)} alone, " if categories else ""
     caption = (
         f"Accuracy{_intervals_note(rows)}. The network is tested {tested}choosing among the {len(landscape.choices)} "
-        "categories that people learn, and the dashed line is chance. The paper's Methods put D1 in the grid's fifth "
-        "cell and its figures in the fourth, so the network is shown at both."
+        f"categories that people learn, and the dashed line is chance. {grid.levels_note}"
     )
     if any(row["observer"] != label for row in rows):
-        caption += " People were tested at the fifth, on all of their categories."
+        caption += f" {grid.people_note}"
     if reference := people.study.definition.analysis.reference:
         caption += f" Published data: {reference.credit.rstrip('.')}."
     if not people.is_current:
         caption += " People's newest trials are still being analysed, and are not in this figure yet."
-    return Drawing("deformations", "Shear and rotation, beside people", caption, rows, "deformations")
+    chart = partial(charts.deformations, grid)
+    return Drawing("deformations", "Shear and rotation, beside people", caption, rows, chart)
 
 
 def condition_name(condition: str) -> str:
-    """A cell of the polygons' grid in words. Any other condition as it is."""
+    """Put a cell of the grid in words, and leave any other condition as it is."""
     for (row, column), name in CELL_NAMES.items():
         if name == condition:
-            parts = [f"shear {column}"] * bool(column) + [f"rotation {row}"] * bool(row)
+            parts = [f"{kind} {level}" for kind, level in (("shear", column), ("rotation", row)) if level]
             return f"{' and '.join(parts)} ({name})"
     return condition
 
@@ -251,4 +227,4 @@ def similarity_figure(panels: Mapping[str, Similarity]) -> Drawing:
         f"{spread}. The shaded band runs from the lower bound (basis images of different categories) "
         "to the upper bound (two of the same)."
     )
-    return Drawing("layers", f"Layer similarity, category {first.category}", caption, rows, "similarity")
+    return Drawing("layers", f"Layer similarity, category {first.category}", caption, rows, charts.similarity)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from app.analysis.intervals import Interval
 from app.reports.representations.strata import stratified_sum
 from app.reports.verdicts import Range, as_census
-from ml.stimuli.pentagons import CELLS, LAST_LEVEL, Cell
+from ml.stimuli.grid import CELLS, LAST_LEVEL, Cell
 
 # One for each cell.
 CellWeights = NDArray[np.float64]
@@ -19,9 +19,6 @@ CellWeights = NDArray[np.float64]
 ROWS, COLUMNS = np.array(CELLS).T
 # Accuracy that falls evenly with the distance between images, or with shear alone.
 PREDICTED = {"coordinate": 1 - (ROWS + COLUMNS) / LAST_LEVEL, "relational": 1 - COLUMNS / LAST_LEVEL}
-# The paper's Methods put D1 in the fifth cell, and its figures in the fourth.
-D1_LEVELS = {"fourth cell": 3, "fifth cell": 4}
-LARGE_ROTATIONS = ((5, 0), (6, 0), (7, 0))
 MIN_BIASED_CELLS = 3
 # The least loss of accuracy in one step that counts as a fall. It is about 10 points from end to end of the grid.
 MIN_FALL = 0.015
@@ -83,25 +80,18 @@ class Landscape:
         losses = (-by_row, -by_column, by_row - by_column)
         return Slopes(*(self._accuracy_sum(self.counts, self.categories, loss, categories) for loss in losses))
 
-    def restricted_accuracy(self, cell: Cell, categories: Sequence[str] = ()) -> Interval:
-        """Give the accuracy in one cell, choosing among the categories that people learn."""
-        return self._restricted_sum(_mean_over([cell]), categories)
+    def restricted_accuracy(self, weights: Mapping[Cell, float], categories: Sequence[str] = ()) -> Interval:
+        """Give a weighted sum of cells' accuracies, choosing among the categories that people learn."""
+        in_order = np.array([weights.get(cell, 0) for cell in CELLS])
+        return self._accuracy_sum(self.restricted_counts, self.choices, in_order, categories)
 
-    def rotated_accuracy(self, d1_level: int, categories: Sequence[str] = ()) -> Interval:
-        """Give the mean of D1 and D2."""
-        return self._restricted_sum(_mean_over([(d1_level, 0), (LAST_LEVEL, 0)]), categories)
-
-    def shear_advantage(self, d1_level: int, categories: Sequence[str] = ()) -> Interval:
-        """Give accuracy under shear less that under rotation, each the mean of D1 and D2."""
-        sheared, rotated = _mean_over([(0, d1_level), (0, LAST_LEVEL)]), _mean_over([(d1_level, 0), (LAST_LEVEL, 0)])
-        return self._restricted_sum(sheared - rotated, categories)
-
-    def attraction(self, category: str) -> dict[str, Interval]:
-        """Give the share of other categories' large rotations that get its name, less that share for each rival."""
+    def attraction(self, category: str, cells: Sequence[Cell]) -> dict[str, Interval]:
+        """Give the share of other categories' images in these cells that get its name, less that of each rival."""
+        mean_over_cells = np.array([1 / len(cells) if cell in cells else 0 for cell in CELLS])
 
         def wrongly_called(name: str) -> NDArray[np.float64]:
             place, worth = self.categories.index(name), np.zeros(self.counts.shape)
-            worth[:, :, place] = _mean_over(LARGE_ROTATIONS) / (len(self.categories) - 1)
+            worth[:, :, place] = mean_over_cells / (len(self.categories) - 1)
             worth[place] = 0
             return worth
 
@@ -121,9 +111,6 @@ class Landscape:
         around = self._sum(self.counts, np.broadcast_to(worth, self.counts.shape))
         return Interval(share, share + around.low, share + around.high, errors, around.over).within(0, 1)
 
-    def _restricted_sum(self, weights: CellWeights, categories: Sequence[str]) -> Interval:
-        return self._accuracy_sum(self.restricted_counts, self.choices, weights, categories)
-
     def _accuracy_sum(
         self, counts: NDArray[np.int64], names: list[str], weights: CellWeights, categories: Sequence[str]
     ) -> Interval:
@@ -135,7 +122,3 @@ class Landscape:
     def _sum(self, counts: NDArray[np.int64], worth: NDArray[np.float64]) -> Interval:
         found = stratified_sum(counts, worth)
         return as_census(found) if self.is_census else found
-
-
-def _mean_over(cells: Sequence[Cell]) -> CellWeights:
-    return np.array([1 / len(cells) if cell in cells else 0 for cell in CELLS])

@@ -1,7 +1,7 @@
 """The share of test images that are called the category they were made from.
 
-Where "none of these" is the right answer to a changed image, people are scored for rejecting it and the paper's
-networks for naming its basis. Their accuracies then mean opposite things, and this is the measure that compares them.
+Where "none of these" is the right answer to a changed image, people are scored for rejecting it and a forced
+choice for naming its basis. Their accuracies then mean opposite things, and this is the measure that compares them.
 """
 
 from collections.abc import Hashable
@@ -13,14 +13,16 @@ import sqlalchemy as sa
 
 from app.analysis.accuracy import Scores, Weights, score
 from app.analysis.intervals import Interval
-from app.analysis.trials import HUMANS
+from app.analysis.trials import HUMANS, SIMULATED
 from app.processes.helpers import isolated
 from app.reports.verdicts import as_census
 from app.store.connection import Database
 from app.store.tables.trials import observers, trials
 from app.store.trials import load_trials, trials_stamp
+from app.studies.stimuli import generated_set
 from app.studies.study import Study
 
+GROUP_NAMES = {HUMANS: "People", SIMULATED: "Simulated participants"}
 # By group, then condition.
 Naming = dict[str, dict[str, Interval]]
 
@@ -36,22 +38,21 @@ class _Selection(NamedTuple):
 def naming_rates(database: Database, study: Study, *, with_extended: bool = False, run_id: int | None = None) -> Naming:
     """Give every group's rates, people's first."""
     scores = _scores(database, _Selection(study.id, study.definition.stimuli.set, with_extended, run_id))
+    # Shapes that are not placed at random are all the images that there are, and not a sample.
+    source = generated_set(study.definition.stimuli)
+    is_one_image = source is not None and source.count("test", source.categories[0], source.conditions[0]) == 1
     found: Naming = {}
     for group in scores.groups:
         rates = {condition: scores.accuracy(group.name, condition) for condition in study.conditions}
-        # Fixed objects are all the images that there are, and one network always answers them alike.
-        is_census = (
-            study.definition.stimuli.options.get("placement") == "fixed"
-            and group.is_network
-            and len(group.members) == 1
-        )
+        # One network always answers an image alike.
+        is_census = is_one_image and group.is_network and len(group.members) == 1
         found[group.name] = {name: as_census(rate) if is_census else rate for name, rate in rates.items() if rate}
     return found
 
 
 def people_contrast(database: Database, study: Study, weights: Weights) -> Interval | None:
     """Give a weighted sum of participants' rates, if two or more have them. Without "none of these", it is accuracy."""
-    # Imported people may be the paper's own, who cannot replicate themselves.
+    # Imported people may be those of a published study, who cannot replicate themselves.
     scores = _scores(database, _Selection(study.id, study.definition.stimuli.set, source="collected"))
     people = [name for group in scores.groups if group.name == HUMANS for name in group.members]
     measured = [name for name in people if all((name, condition) in scores.counts for condition in weights)]

@@ -12,6 +12,7 @@ from app.runs.evaluations import Evaluation
 
 # No condition can have these names.
 UPPER, LOWER = "\tupper", "\tlower"
+BOUNDS = {UPPER: "upper bound", LOWER: "lower bound"}
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,6 @@ class Similarity:
     @property
     def kinds(self) -> list[str]:
         return [UPPER, LOWER, *self.conditions]
-
-    @property
-    def hidden_dense_layers(self) -> list[str]:
-        return [layer for layer in self.layers if layer.startswith("fc")]
 
     def by_layer(self, weights: Mapping[str, float]) -> dict[str, Interval]:
         """Give a weighted sum of kinds of pair, such as one less another."""

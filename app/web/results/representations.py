@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from app.errors import NotFoundError
+from app.reports.drawing import Drawing
 from app.reports.representations import figures
-from app.reports.representations.figures import Drawing
 from app.reports.representations.landscapes import Landscape
 from app.reports.representations.naming import naming_rates
 from app.reports.representations.similarity import Similarity
@@ -27,14 +27,10 @@ from app.web.links import Links
 from app.web.pages import redirect, render
 from app.web.results.downloads import LIBRARY, ChartKind, ChartWidth, chart_response
 from ml.errors import RefusedError
-from ml.stimuli.pentagons import ARCS_DEG
+from ml.stimuli.grid import CELL_NAMES
 from ml.stimuli.pixels import to_png
-from ml.stimuli.polygons import CELLS_BY_NAME, Polygons
-lazy from app.reports.representations import charts
 
 router = APIRouter(prefix="/studies/{ref}")
-
-TOOLTIP_PX = 128
 
 
 @dataclass(frozen=True)
@@ -58,17 +54,13 @@ class Shown:
 
     @property
     def landscape(self) -> Landscape | None:
-        """The one with the most images."""
+        """Give the landscape with the most images."""
         best = max(self.done("landscape"), key=lambda each: each.plan["exemplars"], default=None)
         return best and Landscape.of(best.result)
 
 
 def _shown(
-    database: Db,
-    study: CurrentStudy,
-    run: int | None = None,
-    extended: bool = False,
-    category: Annotated[str, Query(pattern="^[1-7]?$")] = "",
+    database: Db, study: CurrentStudy, run: int | None = None, extended: bool = False, category: str = ""
 ) -> Shown:
     with database.read() as connection:
         runs = [each for each in study_runs(connection, study.id) if each.status in (*ACTIVE, "done")]
@@ -84,7 +76,7 @@ Current = Annotated[Shown, Depends(_shown)]
 
 
 def _drawings(database: Database, shown: Shown, *, for_page: bool) -> dict[str, Callable[[], Drawing]]:
-    """How to make each one that there are data for. A request for one chart makes only that."""
+    """Say how to make each figure that has data, so that a request for one chart makes only that."""
     study, found = shown.study, dict[str, Callable[[], Drawing]]()
 
     def naming() -> Drawing:
@@ -92,16 +84,16 @@ def _drawings(database: Database, shown: Shown, *, for_page: bool) -> dict[str, 
 
     if study.definition.protocol.test.reject:
         found["naming"] = naming
-    if evaluations.has_grid(study):
-        found["grid"] = partial(
-            figures.grid_figure, shown.category or "2", study.definition.stimuli.options.get("distance", "cosine")
-        )
+    if grid := evaluations.study_grid(study):
+        if shown.category and shown.category not in grid.thumbnails.categories:
+            raise RefusedError(f"category: The grid has no category {shown.category!r}")
+        found["grid"] = partial(figures.grid_figure, grid, shown.category or grid.example_category)
         found["predicted"] = figures.predicted_figure
     if (landscape := shown.landscape) and (run := shown.run):
         found["landscape"] = partial(figures.accuracy_figure, landscape, study)
         found["confusions"] = partial(figures.confusion_figure, landscape, study)
         found["deformations"] = lambda: figures.deformation_figure(
-            landscape, run.label, chart_results(database, study, View(), for_page=for_page), figures.left_upright(study)
+            landscape, study, run.label, chart_results(database, study, View(), for_page=for_page)
         )
     for each in shown.done("similarity"):
         found[f"layers-{each.id}"] = partial(figures.similarity_figure, {"": Similarity.of(each)})
@@ -114,7 +106,7 @@ def _page(request: Request, database: Database, shown: Shown, problem: str | Non
     if shown.run:
         source = evaluations.run_stimuli(database, study, shown.run)
         learned = evaluations.learned_categories(study, source, shown.run)
-        changed = evaluations.changed_conditions(study, source)
+        changed = evaluations.changed_conditions(source)
         context["categories"] = [c for c in learned if any(source.count("test", c, name) != 0 for name in changed)]
         context["conditions"] = [name for name in changed if name in source.conditions]
     return render(
@@ -127,7 +119,7 @@ def _page(request: Request, database: Database, shown: Shown, problem: str | Non
         figures={name: replace(make(), name=name) for name, make in _drawings(database, shown, for_page=True).items()},
         library=LIBRARY,
         names=evaluations.NAMES,
-        polygon_categories=ARCS_DEG,
+        grid=evaluations.study_grid(study),
         progress_line=progress_line,
         run_name=run_name,
         pattern_line=(landscape := shown.landscape) and figures.pattern_line(landscape, figures.left_upright(study)),
@@ -169,20 +161,13 @@ def chart(database: Db, shown: Current, name: str, kind: ChartKind, width_px: Ch
     make = _drawings(database, shown, for_page=kind == "json").get(name)
     if make is None or not (drawing := make()).rows:
         raise NotFoundError(f"This study has no {name!r} chart yet.")
-    return drawing_response(drawing, f"{shown.study.name}-{name}", kind, width_px)
-
-
-def drawing_response(drawing: Drawing, file_stem: str, kind: ChartKind, width_px: int) -> Response:
-
-    return chart_response(drawing, partial(charts.spec, drawing), file_stem, kind, width_px)
+    return chart_response(drawing, drawing.spec, f"{shown.study.name}-{name}", kind, width_px)
 
 
 @router.get("/shapes/{category}/{cell}.png")
 def shape(study: CurrentStudy, category: str, cell: str) -> Response:
-    if not evaluations.has_grid(study) or category not in ARCS_DEG or cell not in CELLS_BY_NAME:
+    grid, cell_names = evaluations.study_grid(study), CELL_NAMES.values()
+    if not grid or category not in grid.thumbnails.categories or cell not in (*cell_names, *grid.condition_cells):
         raise NotFoundError("This study has no such shape.")
-    polygons = Polygons(
-        size_px=TOOLTIP_PX, jitter=False, distance=study.definition.stimuli.options.get("distance", "cosine")
-    )
-    png = to_png(polygons.draw("test", category, cell, 0))
+    png = to_png(grid.thumbnails.draw("test", category, cell, 0))
     return Response(png, media_type="image/png", headers={"Cache-Control": "private, max-age=3600"})
