@@ -6,8 +6,6 @@ import polars as pl
 
 # What a spreadsheet would run. A signed number, or a sign alone, is harmless and stays as it is.
 _FORMULA = r"^[=+@\t\r-]"
-
-
 _HARMLESS = r"^[+-][\d.]*$"
 
 

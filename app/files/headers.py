@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ml.errors import RefusedError
-
 SEARCH_ROWS = 50
 
 # One known name in a row can be a value, as "response" often is. Two are a header.
@@ -79,13 +77,6 @@ def column_names(header: Sequence[str], reserved: Iterable[str]) -> list[str]:
 def columns_like(name: str, columns: Iterable[str]) -> list[str]:
     """The columns of that name, however they are spelled."""
     return [column for column in columns if name_key(name) in (name_key(column), _key_as_written(column))]
-
-
-def only_column_like(name: str, columns: Iterable[str], filename: str) -> str | None:
-    found = columns_like(name, columns)
-    if len(found) > 1:
-        raise RefusedError(f"{filename} has two columns named {name}. Rename or remove one.")
-    return found[0] if found else None
 
 
 @lru_cache(maxsize=20_000)

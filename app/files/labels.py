@@ -14,24 +14,21 @@ NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "undefined", "[]", "-")
 FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y", "correct", "wahr", "vrai", "verdadero", "waar"], True)
 FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n", "incorrect", "wrong", "falsch", "faux", "falso", "onwaar"], False)
 
-# One file's name, or the names of all files by the numbers in the table's `FILE` column.
-FileNames = str | Sequence[str]
-
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
-def refuse_where(table: pl.DataFrame, is_bad: pl.Expr, files: FileNames, problem: str) -> None:
+def refuse_where(table: pl.DataFrame, is_bad: pl.Expr, files: Sequence[str], problem: str) -> None:
     if place := first_place(table, is_bad, files):
         raise RefusedError(f"{place}: {problem}.")
 
 
-def first_place(table: pl.DataFrame, is_bad: pl.Expr, files: FileNames) -> str | None:
-    """Name the file and line of the first such row, and say how many more there are."""
-    bad = table.lazy().filter(is_bad).select(LINE, *[FILE] * (not isinstance(files, str))).collect()
+def first_place(table: pl.DataFrame, is_bad: pl.Expr, files: Sequence[str]) -> str | None:
+    """Name the file and line of the first bad row, and count the others. `files` are the names by `FILE` number."""
+    bad = table.lazy().filter(is_bad).select(LINE, FILE).collect()
     if bad.is_empty():
         return None
     others = f" (and {len(bad) - 1:,} more)" if len(bad) > 1 else ""
-    return f"{files if isinstance(files, str) else files[bad[FILE][0]]}, line {bad[LINE][0]}{others}"
+    return f"{files[bad[FILE][0]]}, line {bad[LINE][0]}{others}"
 
 
 def loosely(text: str) -> str:
@@ -64,7 +61,7 @@ def as_flag(table: pl.DataFrame, column: str) -> pl.Expr:
     return pl.col(column).replace_strict(known, default=None, return_dtype=pl.Boolean)
 
 
-def flag(table: pl.DataFrame, column: str, files: FileNames) -> pl.Expr:
+def flag(table: pl.DataFrame, column: str, files: Sequence[str]) -> pl.Expr:
     if unknown := non_flags(table, column):
         refuse_where(table, pl.col(column).is_in(unknown), files, f"`{column}` is neither true nor false")
     return as_flag(table, column)
@@ -74,7 +71,7 @@ def as_whole_number(column: str) -> pl.Expr:
     return pl.col(column).str.replace(r"[.,]0+$", "").cast(pl.Int32, strict=False)
 
 
-def whole_number(table: pl.DataFrame, column: str, files: FileNames) -> pl.Expr:
+def whole_number(table: pl.DataFrame, column: str, files: Sequence[str]) -> pl.Expr:
     is_bad = as_whole_number(column).is_null() & ~pl.col(column).str.to_lowercase().is_in(NO_VALUE)
     refuse_where(table, is_bad, files, f"`{column}` is not a whole number")
     return as_whole_number(column)
@@ -89,7 +86,7 @@ def one_spelling_of_codes(table: pl.DataFrame, columns: Sequence[str]) -> pl.Dat
     return table.with_columns(recoded(column, codes) for column in columns)
 
 
-def check_spelling(table: pl.DataFrame, column: str, files: FileNames) -> None:
+def check_spelling(table: pl.DataFrame, column: str, files: Sequence[str]) -> None:
     """`Base` and `base` may be one condition or two, and either guess could be wrong. Single letters may differ."""
     seen: dict[str, str] = {}
     for text in distinct(table, column):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import PurePath
 
 import polars as pl
@@ -10,10 +10,10 @@ import polars as pl
 from app.files.headers import (
     SEARCH_ROWS,
     column_names,
+    columns_like,
     find_header,
     is_headless,
     name_key,
-    only_column_like,
     usual_width_of,
 )
 from app.files.table_rows import MAX_FILE_BYTES, Row, most_cells_in, sheet_rows, text_rows
@@ -67,15 +67,12 @@ def read_table(data: bytes, filename: str, required: Sequence[str] = (), optiona
     frames.add(parts_of(rows, keys), 0, filename, len(data))
     tables = []
     for table in frames.by_header():
-        columns = text_columns(table)
-        found = {column: name for name in wanted if (column := only_column_like(name, columns, filename))}
-        if missing := [name for name in required if name not in found.values()]:
-            listed = ", ".join(column[:40] for column in columns[:30])
+        respelled = with_columns_spelled_as(table, wanted, filename)
+        if missing := [name for name in required if name not in respelled.columns]:
+            listed = ", ".join(column[:40] for column in text_columns(table)[:30])
             raise RefusedError(f"{filename} has no column named {' or '.join(missing)}. Its columns are: {listed}.")
-        needed_width = max((table.columns.index(column) + 1 for column in found), default=0)
-        for line, cells in table.filter(pl.col(CELLS) < needed_width).select(LINE, CELLS).head(1).rows():
-            raise cut_short(filename, line, cells, len(columns))
-        tables.append(table.drop(FILE, PART, CELLS).rename(found))
+        refuse_short_rows(respelled, wanted, [filename])
+        tables.append(respelled.drop(FILE, PART, CELLS))
     if not tables:
         raise RefusedError(f"{filename} is empty.")
     return pl.concat(tables, how="diagonal").sort(LINE).with_columns(pl.col(pl.String).replace(SPACE, None))
@@ -88,6 +85,27 @@ def check_size(data: bytes, filename: str) -> None:
 
 def text_columns(table: pl.DataFrame) -> list[str]:
     return [name for name in table.columns if name not in PLACE]
+
+
+def with_columns_spelled_as(table: pl.DataFrame, names: Iterable[str], filename: str) -> pl.DataFrame:
+    """Rename the columns that have one of these names in another spelling."""
+    respelled: dict[str, str] = {}
+    for name in names:
+        found = columns_like(name, text_columns(table))
+        if len(found) > 1:
+            raise RefusedError(f"{filename} has two columns named {name}. Rename or remove one.")
+        respelled |= dict.fromkeys(found, name)
+    return table.rename(respelled)
+
+
+def is_cut_short(table: pl.DataFrame, needed: Iterable[str]) -> pl.Expr:
+    """Mark the rows that end before the last of the needed columns that the table has."""
+    return pl.col(CELLS) < max((table.columns.index(name) + 1 for name in needed if name in table.columns), default=0)
+
+
+def refuse_short_rows(table: pl.DataFrame, needed: Iterable[str], names: Sequence[str]) -> None:
+    for file, line, cells in table.filter(is_cut_short(table, needed)).select(FILE, LINE, CELLS).head(1).rows():
+        raise cut_short(names[file], line, cells, len(text_columns(table)))
 
 
 def cut_short(filename: str, line: int, cells: int, width: int) -> RefusedError:
@@ -160,8 +178,7 @@ class Frames:
             if (width := len(header)) > MAX_COLUMNS:
                 raise RefusedError(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
             self._chunks.setdefault(header, [])
-            remaining = iter(rows)
-            while batch := list(islice(remaining, _BATCH_ROWS)):
+            for batch in batched(rows, _BATCH_ROWS, strict=False):
                 rows_read += len(batch)
                 self.cells += len(batch) * width
                 if rows_read > MAX_ROWS or self.cells - cells_before > most_cells:

@@ -2,12 +2,13 @@
 
 from collections import abc, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import polars as pl
 
 from app.files.headers import columns_like
-from app.files.labels import FileNames, as_whole_number, distinct, loosely, non_flags, refuse_where
-from app.files.table import CELLS, FILE, LINE, PART, SPACE, cut_short, text_columns
+from app.files.labels import as_whole_number, distinct, loosely, non_flags, refuse_where
+from app.files.table import CELLS, FILE, LINE, PART, SPACE, cut_short, is_cut_short, text_columns
 from app.imports.trial_files.mapping import ROLES, Filter, Mapping, Role
 from app.imports.trial_files.practice import phase_columns, practice_hint, practice_marks, running_loops
 from app.imports.trial_files.response_times import RT_UNIT, unit_of
@@ -108,7 +109,6 @@ def candidate_rows(
     says_its_phase = "phase" in extras and not tool.logs_every_screen
     seeks_practice = not (mapping.keep_practice or says_its_phase)
     marks = practice_marks(tool, table, ignored) if seeks_practice else ()
-    needed_width = max((table.columns.index(name) + 1 for each in sources.values() for name in each), default=0)
     rows = table.select(
         FILE,
         PART,
@@ -130,7 +130,7 @@ def candidate_rows(
         _unfit=pl.coalesce(_other_row_reason(table, tool), filter_reason(table, tool, mapping)),
     )
     rows = tally.leave_out(rows, pl.col("_unfit"))
-    is_short = (pl.col(CELLS) < needed_width) & pl.col("category").is_not_null()
+    is_short = is_cut_short(table, chain(*sources.values())) & pl.col("category").is_not_null()
     rows = tally.leave_out(rows, pl.when(is_short, "_is_last").then(pl.lit("cut short, at the end of a file")))
     for file, line, cells in rows.filter(is_short).select(FILE, LINE, CELLS).head(1).rows():
         raise cut_short(names[file], line, cells, len(text_columns(table)))
@@ -264,7 +264,7 @@ def _trial_number(table: pl.DataFrame, tool: Tool) -> pl.Expr:
 
 
 def _check_labels_are_there(
-    rows: pl.DataFrame, sources: dict[Role, list[str]], tool: Tool, mapping: Mapping, names: FileNames
+    rows: pl.DataFrame, sources: dict[Role, list[str]], tool: Tool, mapping: Mapping, names: Sequence[str]
 ) -> None:
     """In a plain table every row is a trial, so a gap is a mistake."""
     if not (tool.logs_every_screen or mapping.describes_rows):

@@ -7,9 +7,9 @@ from statistics import median
 import polars as pl
 
 from app.analysis.trials import SCHEMA
-from app.files.headers import columns_like, only_column_like
+from app.files.headers import columns_like
 from app.files.labels import check_spelling, distinct, one_spelling_of_codes
-from app.files.table import CELLS, FILE, LINE, cut_short, text_columns
+from app.files.table import FILE, LINE, refuse_short_rows, text_columns, with_columns_spelled_as
 from app.imports.trial_files import model_vs_human, observers
 from app.imports.trial_files.candidates import EXPORT_COLUMNS, candidate_rows, filter_reason, lacking_columns
 from app.imports.trial_files.finishing import EXPORT_OPTIONAL, finish_export, finish_scored
@@ -85,7 +85,7 @@ def _by_tool(sources: Sources, mapping: Mapping) -> dict[Tool, list[pl.DataFrame
             continue
         theirs = _named(table, model_vs_human.COLUMNS, model_vs_human.OPTIONAL, filename)
         if theirs is not None and not mapping.names_answers:
-            _refuse_short_rows(theirs, model_vs_human.COLUMNS, sources.names)
+            refuse_short_rows(theirs, model_vs_human.COLUMNS, sources.names)
             groups[MODEL_VS_HUMAN].append(model_vs_human.as_plain_table(theirs, sources.names))
         else:
             trial_types = [text for column in in_table("trial_type", table) for text in distinct(table, column)]
@@ -97,18 +97,11 @@ def _named(table: pl.DataFrame, required: Sequence[str], optional: Sequence[str]
     """If the table has the required columns, spell those and the optional ones as we do."""
     if not all(in_table(name, table) for name in required):
         return None
-    found = ((only_column_like(name, text_columns(table), filename), name) for name in (*required, *optional))
-    return table.rename({column: name for column, name in found if column})
-
-
-def _refuse_short_rows(table: pl.DataFrame, needed: Sequence[str], names: Sequence[str]) -> None:
-    needed_width = max(table.columns.index(name) + 1 for name in needed if name in table.columns)
-    for file, line, cells in table.filter(pl.col(CELLS) < needed_width).select(FILE, LINE, CELLS).head(1).rows():
-        raise cut_short(names[file], line, cells, len(text_columns(table)))
+    return with_columns_spelled_as(table, (*required, *optional), filename)
 
 
 def _export(table: pl.DataFrame, mapping: Mapping, names: Sequence[str], tally: Tally) -> pl.DataFrame:
-    _refuse_short_rows(table, EXPORT_OPTIONAL, names)
+    refuse_short_rows(table, EXPORT_OPTIONAL, names)
     if EXPORT.name not in tally.tools:
         tally.tools.append(EXPORT.name)
     return finish_export(tally.leave_out(table, filter_reason(table, PLAIN, mapping)), names, tally)

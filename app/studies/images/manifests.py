@@ -10,7 +10,7 @@ import polars as pl
 
 from app.files.bundles import Bundle, plain_path, read_member
 from app.files.labels import check_spelling
-from app.files.table import LINE, read_table
+from app.files.table import FILE, LINE, read_table
 from app.phrases import some
 from app.studies.images.folders import conditions_of, entries_of, folders_of, splits_of
 from app.studies.images.layouts import BASE, SPLITS, Entry, Layout, checked_layout
@@ -54,7 +54,7 @@ def layout_from_manifest(bundle: Bundle, manifest: str, left_out: dict[str, str]
     notes = [f"These columns of {manifest} are not used: {some(other_columns)}."] if other_columns else []
     filled = {role for role in _COLUMNS if role in table.columns and table[role].is_not_null().any()}
     for role in sorted(filled & {"category", "condition", "picture"}):
-        check_spelling(table, role, manifest)
+        check_spelling(table.with_columns(pl.lit(0).alias(FILE)), role, [manifest])
     rows = list(_checked_rows(bundle, manifest, table, filled))
     said = _said_by_folders(manifest, rows, filled, notes)
     entries = [
