@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from app.errors import ConflictError
 from app.imports.trial_files.mapping import Mapping, UndecidedError
 from app.imports.trial_files.observers import is_recruiters_id
-from app.imports.trial_files.tally import counted, listed
+from app.imports.trial_files.tally import listed
+from app.phrases import counted
 from app.store.observers import IS_WHOLE, start_removing
 from app.store.tables.trials import observers
 from app.store.tables.uploads import imported_observers, imports

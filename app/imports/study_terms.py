@@ -13,7 +13,8 @@ from app.files.labels import distinct, loosely, recoded
 from app.imports.trial_files.image_names import endings, with_one_name_each
 from app.imports.trial_files.mapping import Mapping, UndecidedError
 from app.imports.trial_files.sets import UNNAMED, joined_by_images
-from app.imports.trial_files.tally import counted, listed
+from app.imports.trial_files.tally import listed
+from app.phrases import counted
 from app.store.connection import Database
 from app.store.observers import IS_WHOLE
 from app.store.tables.trials import observers, trials

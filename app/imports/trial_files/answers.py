@@ -7,8 +7,9 @@ from app.files.table import FILE, SPACE
 from app.imports.trial_files.candidates import ASKED, BLOCK, SCREEN, TRIAL
 from app.imports.trial_files.mapping import Mapping, UndecidedError
 from app.imports.trial_files.roles import Roles
-from app.imports.trial_files.tally import Tally, counted, listed
+from app.imports.trial_files.tally import Tally, listed
 from app.imports.trial_files.tools import Tool
+from app.phrases import counted
 
 IS_BLANK = "_is_blank"
 """No answer came."""
@@ -45,7 +46,7 @@ def _is_label(word: str, rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally
     # A file with empty cells has no need of a word for them.
     if loosely(word) in ("none", "-") or rows["category"].has_nulls() or rows["response"].eq("").any():
         return True
-    if not (tool.logs_every_screen or mapping.describes_rows):
+    if mapping.every_row_is_a_trial(tool):
         tally.note(f"{word} is taken as a category's name in {counted(len(own), 'row')}, and not as a missing value.")
         return True
     raise UndecidedError(
@@ -99,11 +100,10 @@ def with_time_outs_decided(
         return tally.leave_out(rows, pl.when(is_blank).then(pl.lit("no answer")))
     is_marked = pl.col(ASKED).fill_null(False) | pl.col("response").is_in([tool.time_out] if tool.time_out else [])
     unclear = rows.filter(is_blank, ~is_marked)
-    is_every_row_a_trial = not (tool.logs_every_screen or mapping.describes_rows)
     are_many = len(unclear) > max(MAX_UNQUESTIONED_ROWS, MAX_UNQUESTIONED_SHARE * len(rows))
     # Where the tool has a word for a time-out, an empty cell in no known loop may have its answer in another column.
     lack_the_mark = bool(tool.time_out) and roles.has_other_responses and unclear[SCREEN].has_nulls()
-    if mapping.no_answer is None and not is_every_row_a_trial and (are_many or lack_the_mark):
+    if mapping.no_answer is None and not mapping.every_row_is_a_trial(tool) and (are_many or lack_the_mark):
         raise UndecidedError(
             f"{len(unclear):,} of the {len(rows):,} rows with a category have no answer. They may be time-outs, "
             "which count as wrong, or other screens, such as practice or a fixation cross. Say which, or keep only "

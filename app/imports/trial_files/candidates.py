@@ -134,7 +134,9 @@ def candidate_rows(
     rows = tally.leave_out(rows, pl.when(is_short, "_is_last").then(pl.lit("cut short, at the end of a file")))
     for file, line, cells in rows.filter(is_short).select(FILE, LINE, CELLS).head(1).rows():
         raise cut_short(names[file], line, cells, len(text_columns(table)))
-    _check_labels_are_there(rows, sources, tool, mapping, names)
+    for role in ("observer", "category", "condition"):
+        if sources[role] and mapping.every_row_is_a_trial(tool):
+            refuse_where(rows, pl.col(role).is_null() | (pl.col(role) == SPACE), names, f"the {role} is empty")
     return rows.drop(CELLS, "_is_last", "_unfit")
 
 
@@ -261,13 +263,3 @@ def _trial_number(table: pl.DataFrame, tool: Tool) -> pl.Expr:
     if not columns or not all(columns):
         return pl.lit(None, pl.UInt32)
     return pl.struct(name for names in columns for name in names).rle_id().cast(pl.UInt32)
-
-
-def _check_labels_are_there(
-    rows: pl.DataFrame, sources: dict[Role, list[str]], tool: Tool, mapping: Mapping, names: Sequence[str]
-) -> None:
-    """In a plain table every row is a trial, so a gap is a mistake."""
-    if not (tool.logs_every_screen or mapping.describes_rows):
-        for role in ("observer", "category", "condition"):
-            if sources[role]:
-                refuse_where(rows, pl.col(role).is_null() | (pl.col(role) == SPACE), names, f"the {role} is empty")

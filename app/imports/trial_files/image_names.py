@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from app.analysis.agreement import IMAGE
-from app.imports.trial_files.tally import counted
+from app.phrases import counted
 
 MAX_FOLDERS = 10
 

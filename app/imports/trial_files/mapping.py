@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from app.errors import field_problems
 from app.files.text import as_text
-from app.imports.trial_files.tools import TimeUnit
+from app.imports.trial_files.tools import TimeUnit, Tool
 from ml.errors import RefusedError
 
 MAX_FILE_BYTES = 1_000_000
@@ -61,9 +61,10 @@ class Mapping(BaseModel):
         """Whether the user chose the main columns, so that the others' names need not mean what ours do."""
         return "category" in self.columns or "response" in self.columns
 
-    @property
-    def describes_rows(self) -> bool:
-        return bool(self.columns or self.patterns or self.only or self.responses or self.responses_for)
+    def every_row_is_a_trial(self, tool: Tool) -> bool:
+        """Say whether the files are plain tables that the user has not described, so that a gap in one is a mistake."""
+        is_described = self.columns or self.patterns or self.only or self.responses or self.responses_for
+        return not (tool.logs_every_screen or is_described)
 
     @property
     def filters(self) -> list[Filter]:

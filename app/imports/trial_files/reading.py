@@ -131,7 +131,7 @@ def _scored(
     # The columns of model-vs-human's files have been renamed, and there is no choice about them.
     for role, columns in roles.columns.items() if tool is not MODEL_VS_HUMAN else ():
         tally.columns[role] = list(dict.fromkeys([*tally.columns.get(role, []), *columns]))
-    if not (tool.logs_every_screen or roles.columns["observer"] or mapping.describes_rows):
+    if mapping.every_row_is_a_trial(tool) and not roles.columns["observer"]:
         raise UndecidedError(
             f"{names[whole[0][FILE][0]]} has no column named participant. Say which column tells who answered, or that "
             f"each file is one observer. Its columns are: {listed(text_columns(whole[0]), 30)}.",

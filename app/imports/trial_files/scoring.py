@@ -22,8 +22,9 @@ from app.imports.trial_files.keys import NO_KEY, Keys
 from app.imports.trial_files.mapping import Mapping, UndecidedError
 from app.imports.trial_files.practice_rows import without_practice
 from app.imports.trial_files.roles import Roles
-from app.imports.trial_files.tally import Tally, counted, listed
+from app.imports.trial_files.tally import Tally, listed
 from app.imports.trial_files.tools import Tool
+from app.phrases import counted
 
 WRONG = "a wrong answer"
 """The response of a trial of which only that is known. It is not the same as no answer."""
@@ -72,19 +73,19 @@ def _with_own_scores(
 ) -> pl.DataFrame:
     """Turn `correct` into true and false. A column that we chose by its name may turn out to hold something else."""
     with_category = rows.filter(pl.col("category").is_not_null())
-    if "correct" in mapping.columns or not (tool.logs_every_screen or mapping.describes_rows):
+    scored = rows.with_columns(correct=as_flag(rows, "correct"))
+    if "correct" in mapping.columns or mapping.every_row_is_a_trial(tool):
         if others := non_flags(with_category, "correct"):
             problem = f"`{listed(roles.columns['correct'])}` is neither true nor false ({listed(others)})"
             refuse_where(with_category, pl.col("correct").is_in(others), names, problem)
-        return rows.with_columns(correct=as_flag(rows, "correct"))
-    flags = rows.with_columns(correct=as_flag(rows, "correct"))["correct"]
-    is_never_right = flags.is_not_null().any() and not flags.any()
-    if non_flags(with_category, "correct") or is_never_right or _is_the_right_button(rows.with_columns(correct=flags)):
+        return scored
+    is_never_right = scored["correct"].is_not_null().any() and not scored["correct"].any()
+    if non_flags(with_category, "correct") or is_never_right or _is_the_right_button(scored):
         column = listed(roles.columns["correct"])
         tally.note(f"{column} holds {listed(distinct(with_category, 'correct'))}, so it is not taken as a score.")
         tally.columns["correct"] = []
         return rows.with_columns(correct=pl.lit(None, pl.Boolean))
-    return rows.with_columns(correct=flags)
+    return scored
 
 
 def _is_the_right_button(rows: pl.DataFrame) -> bool:

@@ -51,14 +51,14 @@ def joined_by_images(trials: pl.DataFrame) -> dict[str, str]:
     owners = images.group_by(IMAGE).agg(pl.col("stimulus_set").sort())["stimulus_set"].value_counts().rows()
     sizes = dict(images["stimulus_set"].value_counts().rows())
     has_people = dict(open_sets.select("stimulus_set", "has_people").rows())
-    shared: dict[tuple[str, str], int] = {}
+    shared: Counter[tuple[str, str]] = Counter()
     for holders, count in owners:
         named = [name for name in holders if name != UNNAMED]
         people, networks = ([name for name in named if has_people.get(name) is kind] for kind in (True, False))
         pairs = [(UNNAMED, name) for name in named] if UNNAMED in holders else []
         pairs += [(networks[0], people[0])] if len(people) == len(networks) == 1 else []
         for pair in pairs:
-            shared[pair] = shared.get(pair, 0) + count
+            shared[pair] += count
     matches = [pair for pair, count in shared.items() if 2 * count > min(sizes[name] for name in pair)]
     mentions = Counter(name for pair in matches for name in pair)
     return {one: other for one, other in sorted(matches) if mentions[one] == mentions[other] == 1}

@@ -24,7 +24,6 @@ from ml.errors import RefusedError
 
 MAX_ALL_CELLS = 150_000_000
 MAX_LISTED_PROBLEMS = 20
-EMPTY = "empty"
 
 _ZIP_SUFFIXES = (".zip", ".jzip", ".jrzip")
 _UNREAD_SUFFIXES = (".xls", ".ods", ".numbers", ".parquet", ".mat", ".rds", ".rdata", ".sav", ".edat2", ".edat3")
@@ -89,7 +88,7 @@ def open_files(files: Sequence[File | Path], report: Report = unreported) -> Sou
             sources.names.append(name)
             sources.hashes.append(hashlib.sha256(data).hexdigest())
         else:
-            sources.skipped[EMPTY].append(name)
+            sources.skipped["empty"].append(name)
     if problems:
         raise RefusedError("\n".join(problems))
     sources.tables = [table for table in frames.by_header() if len(table)]

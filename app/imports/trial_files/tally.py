@@ -8,17 +8,14 @@ from itertools import takewhile
 import polars as pl
 
 from app.imports.trial_files.mapping import Role
+from app.phrases import counted, some
 
 MAX_REASONS = 20
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
-    every = [name if len(name) <= 60 else name[:59] + "…" for name in names]
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """List the first few names, and shorten any that is long, since a cell can hold a whole page."""
+    return some([name if len(name) <= 60 else name[:59] + "…" for name in names], most)
 
 
 @dataclass

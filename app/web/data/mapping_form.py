@@ -1,5 +1,6 @@
 """A mapping as the controls under "Choose columns", and back."""
 
+from collections import Counter
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -87,11 +88,10 @@ def posted_mapping(form: FormData) -> Mapping:
 
 
 def form_of(filters: list[FilterRow], mapping: Mapping, preview: Preview) -> MappingForm:
-    columns = {role: list(mapping.columns.get(role, [""]) or [NO_COLUMN]) for role in ROLES}
     by_group = mapping.responses_for.items()
     return MappingForm(
         mapping,
-        {str(role): names for role, names in columns.items()},
+        {role: list(mapping.columns.get(role, [""]) or [NO_COLUMN]) for role in ROLES},
         [*filters, FilterRow("", "is", "")],
         _key_rows(mapping, preview),
         "\n".join(f"{who}: {key} = {meaning}" for who, each in by_group for key, meaning in each.items()),
@@ -120,14 +120,13 @@ def filter_rows(form: FormData, mapping: Mapping) -> list[FilterRow]:
 def _key_rows(mapping: Mapping, preview: Preview) -> list[KeyRow]:
     """List the commonest responses, and any that have been given a meaning."""
     keys = Keys(PLAIN, has_codes=False)
-    counts: dict[str, int] = {}
+    counts: Counter[str] = Counter()
     # F and f are one key, which is shown in its commonest spelling.
     spellings = {NO_KEY: NO_KEY}
     for text, count in preview.tally.responses.most_common():
         key = spellings.setdefault(keys.name(text), text)
-        counts[key] = counts.get(key, 0) + count
+        counts[key] += count
     shown = list(counts)[:MAX_KEYS]
     return [
-        KeyRow(key, counts.get(key, 0), mapping.responses.get(key, ""))
-        for key in dict.fromkeys([*shown, *mapping.responses])
+        KeyRow(key, counts[key], mapping.responses.get(key, "")) for key in dict.fromkeys([*shown, *mapping.responses])
     ]
