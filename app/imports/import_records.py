@@ -12,7 +12,7 @@ from app.files.csv_writing import as_csv
 from app.processes.progress import Report, unreported
 from app.store.connection import Database
 from app.store.observers import remove_observers, start_removing
-from app.store.rows import first_row, read_rows, select_fields
+from app.store.rows import read_rows, select_fields
 from app.store.tables.trials import observers, trials
 from app.store.tables.uploads import imported_observers, imports
 from app.studies.changes import log_change
@@ -25,6 +25,7 @@ ImportedFiles = dict[str, frozenset[str]]
 @dataclass
 class Import:
     id: int
+    study_id: int
     files: dict[str, str]
     notes: list[str]
     is_whole: bool
@@ -38,26 +39,33 @@ class ImportedObserver(NamedTuple):
     trials: int
 
 
+def select_imports(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[Import]:
+    return read_rows(Import, connection.execute(select_fields(Import, imports).where(*where).order_by(imports.c.id)))
+
+
+def names_in_files(connection: sa.Connection, import_id: int) -> frozenset[str]:
+    """Give the names that an import's observers had in its files."""
+    query = sa.select(imported_observers.c.name_in_file).where(imported_observers.c.import_id == import_id)
+    return frozenset(connection.scalars(query))
+
+
 def imported_files(database: Database, study: Study) -> ImportedFiles:
     found: ImportedFiles = {}
-    their_names = sa.select(imported_observers.c.name_in_file)
     with database.read() as connection:
-        whole = connection.execute(imports.select().where(imports.c.study_id == study.id, imports.c.is_whole)).all()
-        for each in whole:
-            names = frozenset(connection.scalars(their_names.where(imported_observers.c.import_id == each.id)))
+        for each in select_imports(connection, imports.c.study_id == study.id, imports.c.is_whole):
+            names = names_in_files(connection, each.id)
             found |= {key: names | found[key] if key in found else names for key in each.files}
     return found
 
 
 def list_imports(connection: sa.Connection, study: Study) -> list[tuple[Import, list[ImportedObserver]]]:
     """List each import with its observers, the latest first."""
-    query = select_fields(Import, imports).where(imports.c.study_id == study.id).order_by(imports.c.id.desc())
     trial_count = sa.select(sa.func.count()).where(trials.c.observer_id == observers.c.id).scalar_subquery()
     people = sa.select(observers.c.name, observers.c.kind, trial_count.label("trials"))
     people = people.join(imported_observers).order_by(observers.c.id)
     return [
         (each, read_rows(ImportedObserver, connection.execute(people.where(imported_observers.c.import_id == each.id))))
-        for each in read_rows(Import, connection.execute(query))
+        for each in reversed(select_imports(connection, imports.c.study_id == study.id))
     ]
 
 
@@ -85,8 +93,7 @@ def remove_import(database: Database, study: Study, import_id: int, *, by: str, 
 
 
 def _find(connection: sa.Connection, study: Study, import_id: int) -> Import:
-    query = select_fields(Import, imports).where(imports.c.study_id == study.id, imports.c.id == import_id)
-    found = first_row(Import, connection.execute(query))
-    if found is None:
+    found = select_imports(connection, imports.c.study_id == study.id, imports.c.id == import_id)
+    if not found:
         raise NotFoundError("There is no such import.")
-    return found
+    return found[0]

@@ -12,7 +12,7 @@ from app.design.network_plan import RESERVED_LABELS
 from app.errors import ConflictError
 from app.files.table import FILE
 from app.imports.copies import StoredObservers
-from app.imports.import_records import ImportedFiles, remove_import
+from app.imports.import_records import ImportedFiles, names_in_files, remove_import, select_imports
 from app.imports.namesakes import Namesake, is_anonymous, namesakes_by_name, returning_people, take_over
 from app.imports.study_terms import in_terms_of
 from app.imports.trial_files.mapping import Mapping
@@ -153,13 +153,10 @@ def _earlier_attempts(database: Database, study: Study, upload: Upload) -> list[
     """Find imports that were cut short, and that have one of these files or observers."""
     names = set(upload.trials["observer"].unique())
     with database.read() as connection:
-        unfinished = connection.execute(imports.select().where(imports.c.study_id == study.id, ~imports.c.is_whole))
-        theirs = sa.select(imported_observers.c.name_in_file)
         return [
             each.id
-            for each in unfinished.all()
-            if each.files.keys() & upload.files.keys()
-            or names & set(connection.scalars(theirs.where(imported_observers.c.import_id == each.id)))
+            for each in select_imports(connection, imports.c.study_id == study.id, ~imports.c.is_whole)
+            if each.files.keys() & upload.files.keys() or names & names_in_files(connection, each.id)
         ]
 
 

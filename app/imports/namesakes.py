@@ -3,17 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import polars as pl
 import sqlalchemy as sa
 
 from app.errors import ConflictError
+from app.imports.import_records import select_imports
 from app.imports.trial_files.mapping import Mapping, UndecidedError
 from app.imports.trial_files.observers import is_recruiters_id
 from app.imports.trial_files.tally import listed
 from app.phrases import counted
 from app.store.observers import IS_WHOLE, start_removing
+from app.store.rows import read_rows, select_fields
 from app.store.tables.trials import observers
 from app.store.tables.uploads import imported_observers, imports
 from app.studies.study import Study
@@ -22,7 +24,8 @@ from app.studies.study import Study
 _ANONYMOUS = re.compile(r"(subject|subj|sub|participant|pp|p|s)?[-_ ]?\d{1,3}", re.IGNORECASE)
 
 
-class Namesake(NamedTuple):
+@dataclass(frozen=True)
+class Namesake:
     id: int
     name: str
     group: str
@@ -38,15 +41,10 @@ def is_anonymous(name: str) -> bool:
 
 def namesakes_by_name(connection: sa.Connection, study: Study) -> dict[str, list[Namesake]]:
     """Each of the study's observers under its name here, and under the one that its file gave."""
-    query = (
-        sa.select(
-            *observers.c["id", "name", "group", "kind", "source"], *imported_observers.c["name_in_file", "import_id"]
-        )
-        .outerjoin(imported_observers)
-        .where(observers.c.study_id == study.id, IS_WHOLE)
-    )
+    query = select_fields(Namesake, observers, imported_observers).outerjoin(imported_observers)
+    query = query.where(observers.c.study_id == study.id, IS_WHOLE).order_by(observers.c.id)
     found = defaultdict(list)
-    for each in (Namesake(*row) for row in connection.execute(query.order_by(observers.c.id))):
+    for each in read_rows(Namesake, connection.execute(query)):
         for name in {each.name, each.name_in_file or each.name}:
             found[name].append(each)
     return found
@@ -98,9 +96,7 @@ def take_over(connection: sa.Connection, import_id: int, successors: dict[int, N
         connection.execute(observers.update().where(is_new).values(name=earlier.name, exclusion=kept_exclusion))
     if not (earlier_ids := {earlier.import_id for earlier in successors.values()}):
         return
-    merged = connection.execute(
-        imports.select().where(imports.c.id.in_([*earlier_ids, import_id])).order_by(imports.c.id)
-    ).all()
+    merged = select_imports(connection, imports.c.id.in_([*earlier_ids, import_id]))
     files = {file_hash: name for each in merged for file_hash, name in each.files.items()}
     notes = [note for each in merged for note in each.notes]
     connection.execute(imports.update().where(imports.c.id == import_id).values(files=files, notes=notes))

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from app.design.definition import Definition
-from app.imports.import_records import imported_files
+from app.imports.import_records import imported_files, select_imports
 from app.imports.imports import Upload, import_trials, read_upload
 from app.imports.trial_files.mapping import Mapping
 from app.imports.trial_files.sources import File, open_files
@@ -54,7 +54,7 @@ def study_from_files(
 
 def _left_unfinished(database: Database, wanted: Definition, upload: Upload) -> Study | None:
     with database.read() as connection:
-        for each in connection.execute(imports.select().where(~imports.c.is_whole)).all():
+        for each in select_imports(connection, ~imports.c.is_whole):
             study = study_by_id(connection, each.study_id)
             is_alike = (study.definition.title, study.definition.stimuli) == (wanted.title, wanted.stimuli)
             if is_alike and each.files.keys() == upload.files.keys():
