@@ -47,24 +47,19 @@ def _without_images_folders(paths: dict[str, tuple[str, ...]]) -> dict[str, tupl
     }
 
 
-def splits_of(folders: Mapping[str, Folders]) -> dict[str, str | None]:
-    """Either every image has a split, or none."""
-    unmarked = [file for file, each in folders.items() if not each.split]
-    if 0 < len(unmarked) < len(folders):
-        raise RefusedError(f"{unmarked[0]} is in neither a train nor a test folder, as other images are.")
-    return {file: each.split for file, each in folders.items()}
-
-
 def entries_of(folders: Mapping[str, Folders]) -> list[Entry]:
     """For images that are all in a category's folder, and may be in a condition's."""
     for file, each in folders.items():
         if len(each.names) > 2:
             raise RefusedError(f"{file} is too many folders deep to tell its category. Add a manifest.csv.")
-    splits, level = splits_of(folders), _category_level({each.names for each in folders.values()})
+    unmarked = [file for file, each in folders.items() if not each.split]
+    if 0 < len(unmarked) < len(folders):
+        raise RefusedError(f"{unmarked[0]} is in neither a train nor a test folder, as other images are.")
+    level = _category_level({each.names for each in folders.values()})
     entries = []
-    for file, (_, names) in folders.items():
+    for file, (split, names) in folders.items():
         category, condition = (names[level], names[1 - level]) if len(names) == 2 else (names[0], BASE)
-        entries.append(Entry(file, category, condition, splits[file]))
+        entries.append(Entry(file, category, condition, split))
     return entries
 
 

@@ -4,7 +4,6 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
 
 import polars as pl
 
@@ -12,7 +11,7 @@ from app.files.bundles import Bundle, plain_path, read_member
 from app.files.labels import check_spelling
 from app.files.table import FILE, LINE, read_table
 from app.phrases import some
-from app.studies.images.folders import conditions_of, entries_of, folders_of, splits_of
+from app.studies.images.folders import conditions_of, entries_of, folders_of
 from app.studies.images.layouts import BASE, SPLITS, Entry, Layout, checked_layout
 from ml.errors import RefusedError
 
@@ -55,22 +54,11 @@ def layout_from_manifest(bundle: Bundle, manifest: str, left_out: dict[str, str]
     filled = {role for role in _COLUMNS if role in table.columns and table[role].is_not_null().any()}
     for role in sorted(filled & {"category", "condition", "picture"}):
         check_spelling(table.with_columns(pl.lit(0).alias(FILE)), role, [manifest])
-    rows = list(_checked_rows(bundle, manifest, table, filled))
-    said = _said_by_folders(manifest, rows, filled, notes)
-    entries = [
-        Entry(
-            row["file"],
-            row["category"] if "category" in filled else said[row["file"]].category,
-            (row["condition"] or BASE) if "condition" in filled else said[row["file"]].condition,
-            row["split"] if "split" in filled else said[row["file"]].split,
-            row.get("picture"),
-        )
-        for row in rows
-    ]
+    entries = _completed_by_folders(manifest, list(_listed_entries(bundle, manifest, table, filled)), filled, notes)
     used = {manifest, *(entry.file for entry in entries)}
     unlisted = {path: left_out.get(path, f"not listed in {manifest}") for path in bundle if path not in used}
     try:
-        return checked_layout(entries, notes, unlisted)._replace(made_from_one=_made_from_one(entries, rows))
+        return checked_layout(entries, notes, unlisted)._replace(made_from_one=_made_from_one(entries, table))
     except RefusedError as error:
         if "condition" in filled or len({entry.condition for entry in entries}) == 1:
             raise
@@ -80,28 +68,33 @@ def layout_from_manifest(bundle: Bundle, manifest: str, left_out: dict[str, str]
         ) from None
 
 
-def _made_from_one(entries: list[Entry], rows: list[dict[str, Any]]) -> dict[str, str]:
-    """Some of MindSet: Vision's generators number their source pictures in IterNum, and others number their samples.
+def _made_from_one(entries: list[Entry], table: pl.DataFrame) -> dict[str, str]:
+    """Pair each file with the first one that MindSet: Vision's table shows to be made from the same picture.
 
-    The first kind also keep a picture's file name in every condition, so the two must agree.
+    Some of its generators number their source pictures in IterNum, and others number their samples. The first kind
+    also keep a picture's file name in every condition, so the two must agree.
     """
+    if "IterNum" not in table.columns:
+        return {}
     firsts: dict[tuple[str, str, str], str] = {}
-    numbered = sorted(
-        (entry.file, entry.category, row["IterNum"])
-        for entry, row in zip(entries, rows, strict=True)
-        if row.get("IterNum")
-    )
+    numbers = zip(entries, table["IterNum"], strict=True)
+    numbered = sorted((entry.file, entry.category, number) for entry, number in numbers if number)
     return {
         file: firsts.setdefault((category, posixpath.basename(file), number), file)
         for file, category, number in numbered
     }
 
 
-def _said_by_folders(manifest: str, rows: list[dict[str, Any]], filled: set[str], notes: list[str]) -> dict[str, Entry]:
-    """The folders are asked only for what the manifest lacks, so that nothing else about them can be refused."""
-    if filled >= {"category", "condition", "split"}:
-        return {}
-    folders = folders_of(row["file"] for row in rows)
+def _completed_by_folders(manifest: str, entries: list[Entry], filled: set[str], notes: list[str]) -> list[Entry]:
+    """Ask the folders only for what the manifest lacks, so that nothing else about them can be refused."""
+    if not (lacking := {"category", "condition", "split"} - filled):
+        return entries
+    said = _said_by_folders(manifest, entries, filled, notes)
+    return [entry._replace(**{field: getattr(said[entry.file], field) for field in lacking}) for entry in entries]
+
+
+def _said_by_folders(manifest: str, entries: list[Entry], filled: set[str], notes: list[str]) -> dict[str, Entry]:
+    folders = folders_of(entry.file for entry in entries)
     if "split" in filled:
         folders = {file: each._replace(split=None) for file, each in folders.items()}
     if "category" not in filled:
@@ -111,14 +104,15 @@ def _said_by_folders(manifest: str, rows: list[dict[str, Any]], filled: set[str]
                 "Fill in a column named category."
             )
         return {entry.file: entry for entry in entries_of(folders)}
-    categories = {row["file"]: row["category"] for row in rows}
+    categories = {entry.file: entry.category for entry in entries}
     if len({each.split is None for each in folders.values()}) > 1:
         # Such as train beside car and boat. The manifest has given the categories, so the folders can be anything.
         notes.append("Only some images are in a train or test folder, so all are split at random.")
         folders = {file: each._replace(split=None) for file, each in folders.items()}
-    splits = splits_of(folders)
     conditions = {} if "condition" in filled else conditions_of(folders, categories, notes)
-    return {file: Entry(file, categories[file], conditions.get(file, BASE), splits[file]) for file in folders}
+    return {
+        file: Entry(file, categories[file], conditions.get(file, BASE), each.split) for file, each in folders.items()
+    }
 
 
 def _rows(bundle: Bundle, manifest: str, needed: tuple[str, ...]) -> tuple[pl.DataFrame, list[str]]:
@@ -136,8 +130,8 @@ def _rows(bundle: Bundle, manifest: str, needed: tuple[str, ...]) -> tuple[pl.Da
     return table.select(LINE, **chosen), table.drop(LINE, MATCHED_BY, *chosen.values(), strict=False).columns
 
 
-def _checked_rows(bundle: Bundle, manifest: str, table: pl.DataFrame, filled: set[str]) -> Iterator[dict[str, Any]]:
-    """Each with its file's path in the bundle, and its split as `SPLITS` spells it."""
+def _listed_entries(bundle: Bundle, manifest: str, table: pl.DataFrame, filled: set[str]) -> Iterator[Entry]:
+    """Check each row, and find its file in the bundle. What the manifest does not say is left for the folders."""
     by_ending = defaultdict(list)
     for path in bundle:
         for ending in {path.casefold(), posixpath.basename(path).casefold()}:
@@ -157,4 +151,4 @@ def _checked_rows(bundle: Bundle, manifest: str, table: pl.DataFrame, filled: se
         if len(matches) != 1:
             problem = f"could be any of {some(matches)}" if matches else "is not among the files"
             raise RefusedError(f"{where}: {row['file']} {problem}. Give its path from the manifest's folder.")
-        yield row | {"file": matches[0], "split": split}
+        yield Entry(matches[0], row.get("category") or "", row.get("condition") or BASE, split, row.get("picture"))
