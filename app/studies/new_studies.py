@@ -38,18 +38,18 @@ def free_name(database: Database, wanted: str) -> str:
     return next(name for name in chain([wanted], (f"{wanted}-{number}" for number in count(2))) if name not in taken)
 
 
-def fitting_of(section: Stimuli) -> Fitting:
-    return Fitting(**section.model_dump(include=set(Fitting._fields), exclude_none=True))
-
-
 @contextmanager
-def read_from_disk(path: Path, section: Stimuli, report: Report) -> Iterator[ImageSet]:
-    """For the command line alone: a folder or a zip."""
+def read_from_disk(path: Path, section: Stimuli, report: Report, zip_name: str = "") -> Iterator[ImageSet]:
+    """Read a folder or a zip. The path must never be one that a request to the server has named."""
     if not path.exists():
         raise RefusedError(f"stimuli.images: There is no folder or zip at {path}")
+    fitting = Fitting(**section.model_dump(include=set(Fitting._fields), exclude_none=True))
     with ExitStack() as stack:
-        bundle = folder_bundle(path) if path.is_dir() else zip_bundle(stack.enter_context(path.open("rb")), path.name)
-        yield stack.enter_context(read_image_set(bundle, fitting_of(section), report))
+        if path.is_dir():
+            bundle = folder_bundle(path)
+        else:
+            bundle = zip_bundle(stack.enter_context(path.open("rb")), zip_name or path.name)
+        yield stack.enter_context(read_image_set(bundle, fitting, report))
 
 
 def stored_with(database: Database, definition: Definition, image_set: ImageSet, report: Report) -> Definition:

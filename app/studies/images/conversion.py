@@ -64,9 +64,10 @@ def convert_all(
 
 
 def refuse_if_any(problems: list[str]) -> None:
+    if len(problems) > MAX_LISTED_PROBLEMS:
+        problems = [*problems[:MAX_LISTED_PROBLEMS], f"And {len(problems) - MAX_LISTED_PROBLEMS:,} more."]
     if problems:
-        more = [f"And {len(problems) - MAX_LISTED_PROBLEMS:,} more."] * (len(problems) > MAX_LISTED_PROBLEMS)
-        raise RefusedError("\n".join(problems[:MAX_LISTED_PROBLEMS] + more))
+        raise RefusedError("\n".join(problems))
 
 
 def _convert(

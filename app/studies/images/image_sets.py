@@ -89,7 +89,6 @@ class ImageSet:
 @contextmanager
 def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator[ImageSet]:
     """The images wait in a temporary file, so a set that is refused leaves nothing in the database."""
-
     entries, training_condition, notes, left_out, made_from_one = read_layout(bundle)
     if len(entries) > (most := min(MAX_IMAGES, MAX_STORED_PIXELS // fitting.size_px**2)):
         raise RefusedError(f"There are {len(entries):,} images. At {fitting.size_px} px, the limit is {most:,}.")

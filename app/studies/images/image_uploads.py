@@ -1,18 +1,15 @@
 """What the dashboard does with an uploaded zip of images. Each function runs in a helper process."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from app.design.definition import OWN_IMAGES, Definition, Stimuli, from_fields
-from app.files.bundles import zip_bundle
 from app.processes.helpers import isolated
 from app.processes.progress import Report
 from app.store.connection import Database
 from app.studies.changes import ChangedElsewhereError, check_is_latest, save_study
-from app.studies.images.image_sets import ImageSet, read_image_set
-from app.studies.new_studies import fitting_of, starting_fields, stored_with
+from app.studies.images.image_sets import ImageSet
+from app.studies.new_studies import read_from_disk, starting_fields, stored_with
 from app.studies.stimuli import own_images, tested_conditions
 from app.studies.study import Study, study_by_id
 from ml.errors import RefusedError
@@ -24,30 +21,21 @@ class ZipOnDisk(NamedTuple):
     """What the user's file was called."""
 
 
-@contextmanager
-def _read(upload: ZipOnDisk, section: Stimuli, report: Report) -> Iterator[ImageSet]:
-    if section.set != OWN_IMAGES:
-        raise RefusedError(f'stimuli.set: For a study of your own images, this should be "{OWN_IMAGES}"')
-    with (
-        upload.path.open("rb") as file,
-        read_image_set(zip_bundle(file, upload.name), fitting_of(section), report) as image_set,
-    ):
-        yield image_set
-
-
 @isolated
 def definition_for_images(
     database: Database, fields: dict[str, Any], upload: ZipOnDisk, *, report: Report
 ) -> Definition:
     """Store the images, and give a study with these fields and a protocol that suits them."""
-    with _read(upload, from_fields(fields).stimuli, report) as image_set:
+    with read_from_disk(upload.path, from_fields(fields).stimuli, report, upload.name) as image_set:
         return stored_with(database, from_fields(fields | starting_fields(image_set)), image_set, report)
 
 
 @isolated
 def with_images(database: Database, definition: Definition, upload: ZipOnDisk, *, report: Report) -> Definition:
     """Store the images, and give the definition with them named in it."""
-    with _read(upload, definition.stimuli, report) as image_set:
+    if definition.stimuli.set != OWN_IMAGES:
+        raise RefusedError(f'stimuli.set: For a study of your own images, this should be "{OWN_IMAGES}"')
+    with read_from_disk(upload.path, definition.stimuli, report, upload.name) as image_set:
         return stored_with(database, definition, image_set, report)
 
 
@@ -67,7 +55,7 @@ def replace_images(
     if study.definition.stimuli.set != OWN_IMAGES:
         raise RefusedError("Only a study of your own images can have them replaced.")
     wanted = from_fields(study.definition.model_dump() | {"stimuli": {"set": OWN_IMAGES, **fitting}}).stimuli
-    with _read(upload, wanted, report) as image_set:
+    with read_from_disk(upload.path, wanted, report, upload.name) as image_set:
         while True:
             with database.read() as connection:
                 study = study_by_id(connection, study.id)
