@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from app.design.definition import Stimuli
 from app.phrases import some
-from app.studies.images.image_review import Review
+from app.studies.images.image_review import review_images
+from app.studies.images.image_sets import ImageSet
 
 EXAMPLES = 3
 
 
-def review_lines(review: Review, *, all_files: bool) -> Iterator[str]:
+def review_lines(image_set: ImageSet, section: Stimuli, *, all_files: bool) -> Iterator[str]:
+    review = review_images(image_set, section)
     yield from review.summary
     shown = review.groups if all_files else review.groups[:EXAMPLES]
     for group in shown:
@@ -22,3 +25,4 @@ def review_lines(review: Review, *, all_files: bool) -> Iterator[str]:
         yield "`eyetoeye study check --all-files` lists them all."
     if review.groups:
         yield "To regroup them, correct the picture column that `eyetoeye study check --write-manifest FILE` writes."
+    yield from (f"Note: {note}" for note in image_set.notes)

@@ -19,20 +19,18 @@ lazy from app.design.definition import (
     NO_IMAGES,
     OWN_IMAGES,
     Definition,
-    Stimuli,
     builtin,
     builtin_files,
     from_fields,
     from_toml,
     to_toml,
 )
-lazy from app.files.csv_writing import as_csv
 lazy from app.processes.progress import Report
 lazy from app.reports.audit.service import audit_condition
 lazy from app.store.connection import Database
 lazy from app.studies.changes import NewVersionError, lock_study, save_study, set_status
 lazy from app.studies.images import example
-lazy from app.studies.images.image_review import inferred_manifest, review_images
+lazy from app.studies.images.image_review import inferred_manifest
 lazy from app.studies.images.image_sets import ImageSet
 lazy from app.studies.images.stored_before import keep_if_unchanged
 lazy from app.studies.new_studies import name_for, read_from_disk, starting_fields, stored_with
@@ -55,7 +53,6 @@ def new(
     original: Annotated[str | None, typer.Option("--from", metavar="NAME", help="A built-in study to copy.")] = None,
 ) -> None:
     """Write a study file. With neither option it is a small example, images included."""
-
     file, name = folder / STUDY_FILE, name_for(folder.resolve().name)
     if images and original:
         raise RefusedError("Give --images or --from, not both.")
@@ -88,7 +85,6 @@ def check(
     ] = None,
 ) -> None:
     """Check a study file and its images, and say what people would get. Nothing is stored."""
-
     if write_manifest and write_manifest.exists():
         raise RefusedError(f"{write_manifest} is already there. Choose another name.")
     with progress_bar() as report, _read(file, report) as (definition, image_set):
@@ -98,10 +94,14 @@ def check(
         if section.set != NO_IMAGES:
             per_cell = definition.procedure.shared_per_cell
             source = image_set.open(section, per_cell) if image_set else open_generated(section)
-            lines += [outline(definition, source), *_about_images(image_set, section, all_files=all_files)]
+            lines.append(outline(definition, source))
+            if image_set:
+                lines += review_lines(image_set, section, all_files=all_files)
             lines += [f"Note: {note}" for note in cautions(definition, source)]
     if write_manifest:
-        _write_manifest(image_set, write_manifest)
+        if not image_set:
+            raise RefusedError("--write-manifest is for a study of your own images.")
+        write_manifest.write_bytes(inferred_manifest(image_set))
         lines.append(f"Wrote {write_manifest}. To use it, keep it with the images as manifest.csv.")
     print(f"{definition.name} is ready to add.", *lines, sep="\n")
 
@@ -114,7 +114,6 @@ def add(
     ] = False,
 ) -> None:
     """Add a study with its images, as a draft, or update the study of that name."""
-
     change = None
     with progress_bar() as report, _read(file, report) as (definition, image_set):
         _, database = connect(create=True)
@@ -125,8 +124,8 @@ def add(
         study = save_study(database, definition, by=COMMAND_LINE, new_version=new_version)
     except NewVersionError as error:
         raise RefusedError(" ".join(filter(None, [f"{error} To do that, add --new-version.", change]))) from None
-    for line in _about_images(image_set, definition.stimuli, all_files=False):
-        print(line)
+    if image_set:
+        print(*review_lines(image_set, definition.stimuli, all_files=False), sep="\n")
     if change:
         print(f"Note: {change}")
     print(f"Saved {study.name}, version {study.version} ({study.status}). It is at {study.path} in the dashboard.")
@@ -135,7 +134,6 @@ def add(
 @commands.command("list")
 def list_studies() -> None:
     """List the studies."""
-
     with connect()[1].read() as connection:
         studies = latest_studies(connection)
     width = max((len(study.name) for study in studies), default=0)
@@ -148,7 +146,6 @@ def list_studies() -> None:
 @commands.command()
 def show(study: Ref) -> None:
     """Print a study's file, with every default filled in."""
-
     # As bytes, since TOML is UTF-8 whatever the terminal's encoding.
     typer.echo(to_toml(named_study(connect()[1], study).definition).encode(), nl=False)
 
@@ -162,7 +159,6 @@ def status(
     ] = None,
 ) -> None:
     """Print a study's status, or change it."""
-
     _, database = connect()
     if new_status == "open":
         _print_audit(database, named_study(database, study))
@@ -176,7 +172,6 @@ def status(
 
 def _print_audit(database: Database, study: Study) -> None:
     """On standard error, since it is advice and not the command's answer."""
-
     if not study.has_stimuli or study.status == "open":
         return
     for condition in study.conditions if study.is_battery else (None,):
@@ -184,23 +179,7 @@ def _print_audit(database: Database, study: Study) -> None:
         typer.echo(f"Audit of {condition or study.name}: {said}", err=True)
 
 
-def _about_images(image_set: ImageSet | None, section: Stimuli, *, all_files: bool) -> list[str]:
-
-    if not image_set:
-        return []
-    lines = review_lines(review_images(image_set, section), all_files=all_files)
-    return [*lines, *(f"Note: {note}" for note in image_set.notes)]
-
-
-def _write_manifest(image_set: ImageSet | None, path: Path) -> None:
-
-    if not image_set:
-        raise RefusedError("--write-manifest is for a study of your own images.")
-    path.write_bytes(b"".join(as_csv([inferred_manifest(image_set)])))
-
-
 def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
-
     section = {"set": OWN_IMAGES, "images": Path(os.path.relpath(images.resolve(), folder.resolve())).as_posix()}
     fields = {"name": name, "title": title, "stimuli": section}
     with progress_bar() as report, read_from_disk(images, from_fields(fields).stimuli, report) as image_set:
@@ -211,7 +190,6 @@ def _starting_file(folder: Path, images: Path, name: str, title: str) -> str:
 
 @contextmanager
 def _read(file: Path, report: Report) -> Iterator[tuple[Definition, ImageSet | None]]:
-
     file = file / STUDY_FILE if file.is_dir() else file
     with file.open("rb") as opened:
         definition = from_toml(opened.read(MAX_FILE_BYTES + 1))

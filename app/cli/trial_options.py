@@ -51,7 +51,6 @@ def mapping_from(
     response_for: list[str],
     settings: dict[str, object],
 ) -> Mapping:
-
     base = from_toml(read_path(saved), str(saved)) if saved else Mapping()
     columns: dict[str, list[str]] = defaultdict(list)
     for role, name in _by_role("--column", column):
@@ -68,7 +67,6 @@ def mapping_from(
 
 
 def _by_role(option: str, texts: list[str]) -> list[tuple[Any, str]]:
-
     pairs = []
     for text in texts:
         role, sign, value = text.partition("=")
@@ -83,7 +81,6 @@ def _by_role(option: str, texts: list[str]) -> list[tuple[Any, str]]:
 
 def read_and_report(files: list[Path], mapping: Mapping) -> pl.DataFrame:
     """The tally goes to standard error, so that standard output stays the results alone."""
-
     tally = Tally()
     try:
         trials = read_trials(open_files(files), mapping, tally)
@@ -94,7 +91,6 @@ def read_and_report(files: list[Path], mapping: Mapping) -> pl.DataFrame:
 
 
 def save(mapping: Mapping, path: Path) -> None:
-
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(to_toml(mapping))

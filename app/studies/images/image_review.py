@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from app.design.definition import Stimuli
+from app.files.csv_writing import as_csv
 from app.phrases import some
 from app.studies.images.image_sets import ImageSet
 from app.studies.images.manifests import MATCHED_BY
@@ -121,11 +122,11 @@ def _matches_by_condition(image_set: ImageSet, versions: list[Version], groups: 
         yield f"In {condition}, {with_others[condition]:,} of {totals[condition]:,} have another version{matched}."
 
 
-def inferred_manifest(image_set: ImageSet) -> pl.DataFrame:
-    """Beside the same files it gives the same set, so a user can correct its picture column and give it back."""
+def inferred_manifest(image_set: ImageSet) -> bytes:
+    """Write as CSV a manifest that gives this set again, so that a user can correct its picture column."""
     rows = [
         (each.file, each.category, each.condition, each.split, each.version_of, image_set.matches.get(each.file))
         for each in sorted(image_set.pictures, key=lambda each: (each.version_of or "", each.file))
     ]
     columns = ("file", "category", "condition", "split", "picture", MATCHED_BY)
-    return pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row")
+    return b"".join(as_csv([pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row")]))

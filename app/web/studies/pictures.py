@@ -61,7 +61,7 @@ def _page(database: Database, section: Stimuli, page: int) -> dict[str, Any]:
 
 @isolated
 def _manifest(database: Database, section: Stimuli) -> bytes:
-    return b"".join(as_csv([inferred_manifest(_image_set(database, section))]))
+    return inferred_manifest(_image_set(database, section))
 
 
 @isolated
