@@ -35,6 +35,9 @@ REL_SUFFIX = "-rel"
 class LineObjects:
     """Experiment 1 of Malhotra et al. Other sizes show the same scene as 196 px, at another resolution."""
 
+    name = "line-objects"
+    conditions = CONDITIONS
+
     seed: int = 0
     size_px: int = CANVAS_PX
     jitter: bool = True
@@ -52,10 +55,6 @@ class LineObjects:
             object.__setattr__(self, "placement", "fixed")
 
     @property
-    def name(self) -> str:
-        return "line-objects"
-
-    @property
     def variant(self) -> str:
         return f"{self.placement}-teaching-{self.teaching_set}" if self.teaching_set else self.placement
 
@@ -65,10 +64,6 @@ class LineObjects:
             return BASIS_OBJECTS
         paired = PAIRED_OBJECTS[self.teaching_set]
         return (*(name + suffix for name in paired for suffix in ("", REL_SUFFIX)), UNPAIRED_OBJECT)
-
-    @property
-    def conditions(self) -> tuple[str, ...]:
-        return CONDITIONS
 
     def count(self, split: Split, category: str, condition: str) -> int | None:
         """A fixed object is a single image, so nothing is held out: its test image is its training image."""
@@ -114,7 +109,7 @@ def _shape(category: str, condition: str) -> Vertices:
 
 
 LINE_OBJECTS = GeneratedSet(
-    "line-objects",
+    LineObjects.name,
     LineObjects,
     options=(
         Option(

@@ -27,6 +27,9 @@ REMEMBERED_PER_CATEGORY = 50_000
 class Svrt:
     """Black one-pixel outlines on white. Each size is drawn afresh: none is a resized copy of another."""
 
+    categories = ("0", "1")
+    conditions = ("base",)
+
     problem: int
     seed: int = 0
     size_px: int = SIZE_PX
@@ -49,14 +52,6 @@ class Svrt:
     @property
     def name(self) -> str:
         return set_name(self.problem)
-
-    @property
-    def categories(self) -> tuple[str, ...]:
-        return ("0", "1")
-
-    @property
-    def conditions(self) -> tuple[str, ...]:
-        return ("base",)
 
     def count(self, split: Split, category: str, condition: str) -> None:
         return None
@@ -99,7 +94,7 @@ class SvrtProblems:
     """All the problems that have a variant, each as a condition named after its own set."""
 
     name = BATTERY
-    categories = ("0", "1")
+    categories = Svrt.categories
 
     def __init__(self, seed: int = 0, size_px: int = SIZE_PX, jitter: bool = True, variant: Variant = "original"):
         self.size_px, self.variant = size_px, variant
