@@ -171,7 +171,7 @@ def status(
 
 
 def _print_audit(database: Database, study: Study) -> None:
-    """On standard error, since it is advice and not the command's answer."""
+    """Print each condition's audit to standard error, since it is advice and not the command's answer."""
     if not study.has_stimuli or study.status == "open":
         return
     for condition in study.conditions if study.is_battery else (None,):

@@ -80,7 +80,7 @@ def _by_role(option: str, texts: list[str]) -> list[tuple[Any, str]]:
 
 
 def read_and_report(files: list[Path], mapping: Mapping) -> pl.DataFrame:
-    """The tally goes to standard error, so that standard output stays the results alone."""
+    """Read the trials. Print the tally to standard error, so that standard output has the results alone."""
     tally = Tally()
     try:
         trials = read_trials(open_files(files), mapping, tally)

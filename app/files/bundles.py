@@ -33,7 +33,7 @@ Bundle = dict[str, Member]
 
 
 def plain_path(path: str) -> str:
-    """The same for Windows' backslashes, and for macOS's way of spelling accents."""
+    """Spell a path one way, whether it has Windows' backslashes or macOS's accents."""
     parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))
 
@@ -60,7 +60,7 @@ def folder_bundle(folder: Path) -> Bundle:
 
 
 def zip_bundle(file: IO[bytes], name: str) -> Bundle:
-    """The bundle can be read for as long as `file` is open."""
+    """List a zip's files, which can be read for as long as `file` is open."""
     if file.seek(0, os.SEEK_END) > MAX_ZIP_BYTES:
         raise RefusedError(f"{name} is larger than the limit of {MAX_ZIP_BYTES // 1_000_000_000} GB for a zip.")
     capped = _CappedReads(file, MAX_DIRECTORY_BYTES)

@@ -10,7 +10,7 @@ _HARMLESS = r"^[+-][\d.]*$"
 
 
 def as_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front, which `analyse` takes off again."""
+    """Write frames as one CSV. Text that would run as a formula gets an apostrophe, which `analyse` takes off."""
     for number, frame in enumerate(frames):
         text = pl.col(pl.String)
         runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)

@@ -26,12 +26,12 @@ class Header(NamedTuple):
 
 @lru_cache(maxsize=20_000)
 def name_key(name: str) -> str:
-    """What is left of a column's name without letter case, spaces, hyphens and underscores."""
+    """Reduce a column's name to what is left without letter case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def find_header(top: Sequence[Sequence[str]], known_keys: frozenset[str]) -> Header:
-    """A header is about as wide as the rows, and has more words than they do. Of equals, it is the first."""
+    """Find the header: the first row that is about as wide as the others, and has more words than they do."""
     best = Header(False, False, -1, 0)
     usual_width = usual_width_of(top)
     for index, cells in enumerate(top):
@@ -54,7 +54,7 @@ def usual_width_of(top: Sequence[Sequence[str]]) -> int:
 
 
 def is_headless(top: Sequence[Sequence[str]], header: Header) -> bool:
-    """MATLAB's tables start with data: the best row has a number where every full row has one."""
+    """Say whether a table starts with data, as MATLAB's do: one column has a number in every full row."""
     cells = top[header.row_index]
     full_rows = [row for row in top if len(row) == len(cells)]
     return not header.has_known_names and any(
@@ -75,7 +75,7 @@ def column_names(header: Sequence[str], reserved: Iterable[str]) -> list[str]:
 
 
 def columns_like(name: str, columns: Iterable[str]) -> list[str]:
-    """The columns of that name, however they are spelled."""
+    """List the columns of that name, however they are spelled."""
     return [column for column in columns if name_key(name) in (name_key(column), _key_as_written(column))]
 
 

@@ -39,7 +39,7 @@ def loosely(text: str) -> str:
 
 
 def distinct(table: pl.DataFrame, column: str) -> list[str]:
-    """A column of labels has few, so working on these is far quicker than row by row."""
+    """List a column's different values in order. Working on these few is far quicker than row by row."""
     values: list[str] = table[column].drop_nulls().unique().sort().to_list()
     return values
 
@@ -54,7 +54,7 @@ def non_flags(table: pl.DataFrame, column: str) -> list[str]:
 
 
 def as_flag(table: pl.DataFrame, column: str) -> pl.Expr:
-    """True, false, or null for anything else."""
+    """Read a column as true or false, with null for anything else."""
     known = {text: FLAGS[key] for text in distinct(table, column) if (key := loosely(text)) in FLAGS}
     if not known:
         return pl.lit(None, pl.Boolean)
@@ -78,7 +78,7 @@ def whole_number(table: pl.DataFrame, column: str, files: Sequence[str]) -> pl.E
 
 
 def one_spelling_of_codes(table: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-    """A column with a gap in it is written 1.0 by pandas and PsychoPy. Where 1 is there too, they are one code."""
+    """Spell 1.0 as 1 where both occur. pandas and PsychoPy write 1.0 in a column that has a gap."""
     labels = {label for column in columns for label in distinct(table, column)}
     codes = {label: whole[1] for label in labels if (whole := _WHOLE_NUMBER.fullmatch(label))}
     if labels.isdisjoint(codes.values()):
@@ -87,7 +87,7 @@ def one_spelling_of_codes(table: pl.DataFrame, columns: Sequence[str]) -> pl.Dat
 
 
 def check_spelling(table: pl.DataFrame, column: str, files: Sequence[str]) -> None:
-    """`Base` and `base` may be one condition or two, and either guess could be wrong. Single letters may differ."""
+    """Refuse labels such as `Base` and `base`, which may be one or two. Single letters may differ in case."""
     seen: dict[str, str] = {}
     for text in distinct(table, column):
         first = seen.setdefault(loosely(text), text)

@@ -193,7 +193,7 @@ class Frames:
         return rows_read
 
     def by_header(self) -> list[pl.DataFrame]:
-        """Each frame has its file's columns in their order, and then those of `PLACE`."""
+        """Give a frame for each header, with its columns in their order and then those of `PLACE`."""
         self._make_chunks()
         frames = []
         for header, chunks in self._chunks.items():
@@ -214,7 +214,7 @@ class Frames:
 
 
 def _frame(header: tuple[str, ...], cells: list[str], places: list[int]) -> pl.DataFrame:
-    """Both lists run row by row."""
+    """Make a frame from the cells' text and their `PLACE` numbers. Both lists run row by row."""
     raw = pl.Series(cells, dtype=pl.String)
     # macOS spells an accent otherwise than a keyboard does, which would make one label two.
     text = raw.zip_with(raw == SPACE, raw.str.strip_chars().str.normalize("NFC").replace("", None))

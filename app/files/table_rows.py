@@ -127,7 +127,7 @@ def sheet_rows(data: bytes, filename: str, known_keys: frozenset[str]) -> Iterat
 
 
 def _check_workbook_size(data: bytes, filename: str) -> None:
-    """A sheet is unpacked, and then held as a full rectangle, so a small file can still be too large."""
+    """Refuse a workbook that is too large once its sheets are unpacked and held as full rectangles."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
             raise RefusedError(f"{filename} unpacks to more than {MAX_FILE_BYTES // 1_000_000} MB. Save it as CSV.")

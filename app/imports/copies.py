@@ -73,18 +73,18 @@ class StoredObservers:
 
 
 def is_subsequence(some: Iterable[object], every: Iterable[object]) -> bool:
-    """Whether filtering `every` could give `some`."""
+    """Say whether filtering `every` could give `some`."""
     rest = iter(every)
     return all(item in rest for item in some)
 
 
 def _rounded(times_ms: Iterable[float | None]) -> Times:
-    """First to a microsecond, so that 512.5 ms is rounded the same way after it has been in seconds."""
+    """Round to whole ms by way of microseconds, so that 512.5 ms comes out the same after it has been in seconds."""
     return tuple(None if time is None else round(round(time, 3)) for time in times_ms)
 
 
 def _first_times(times_ms: Iterable[float | None]) -> Times:
-    """Empty if they are too few to tell a sitting by."""
+    """Give the first response times, or none if too few of them differ to tell a sitting by."""
     first = _rounded(times_ms)[:_FIRST_TIMES]
     return first if len(set(first)) >= _FEWEST_DISTINCT_TIMES else ()
 

@@ -104,7 +104,7 @@ def _first_rows(sources: Sources, table: pl.DataFrame) -> Rows:
 
 @isolated
 def preview(database: Database, study: Study | None, path: Path, mapping: Mapping, filtered: list[str]) -> Preview:
-    """With no study, the files are for a new one. The values of the `filtered` columns are listed."""
+    """Try the draft as an import, into a new study if none is given. List the values of the `filtered` columns."""
     with path.open("rb") as file:
         # We wrote it ourselves, in a folder that only we can open.
         draft: Draft = pickle.load(file)
@@ -137,7 +137,7 @@ def _values_of(sources: Sources, name: str) -> list[str]:
 
 
 def _summaries(trials: pl.DataFrame) -> list[ObserverSummary]:
-    """The least accurate come first: someone whose keys were the other way round is then the first thing seen."""
+    """Summarise each observer, the least accurate first, so that anyone whose keys were swapped is seen at once."""
     scores = score(trials, with_excluded=True)
     rows = trials.group_by("observer").agg(pl.len(), pl.col("response").null_count(), pl.col("rt_ms").median()).rows()
     found = []

@@ -70,7 +70,7 @@ def list_imports(connection: sa.Connection, study: Study) -> list[tuple[Import, 
 
 
 def original_names_csv(connection: sa.Connection, study: Study, import_id: int) -> bytes:
-    """What the files, and the observers in them, were called. Either may be a recruiter's id."""
+    """List what the files, and the observers in them, were called. Either may be a recruiter's id."""
     files = _find(connection, study, import_id).files
     names = sa.select(observers.c.name, imported_observers.c.name_in_file).join(imported_observers)
     names = names.where(imported_observers.c.import_id == import_id).order_by(observers.c.id)
@@ -80,7 +80,7 @@ def original_names_csv(connection: sa.Connection, study: Study, import_id: int) 
 
 
 def remove_import(database: Database, study: Study, import_id: int, *, by: str, report: Report = unreported) -> None:
-    """Its observers stop counting at once. If this is cut short, the import is listed as unfinished."""
+    """Remove an import. Its observers stop counting at once, and if this is cut short it is listed as unfinished."""
     own = sa.select(imported_observers.c.observer_id).where(imported_observers.c.import_id == import_id)
     with database.write() as connection:
         _find(connection, study, import_id)

@@ -67,7 +67,7 @@ class Plan(NamedTuple):
 
 
 def read_upload(sources: Sources, mapping: Mapping, tally: Tally, imported: ImportedFiles | None = None) -> Upload:
-    """Files that were imported before are known by content: a copy under another name would be a new observer."""
+    """Read the trials, without previews' and without files imported before, which are known by their content."""
     found = read_trials(sources, mapping, tally)
     found = tally.leave_out(found, pl.when(source="preview").then(pl.lit("previews, which never count")))
     if found.is_empty():
@@ -83,7 +83,7 @@ def read_upload(sources: Sources, mapping: Mapping, tally: Tally, imported: Impo
 
 
 def _were_imported(sources: Sources, imported: ImportedFiles) -> pl.Expr:
-    """An earlier import may have taken only some of a file's people. That shows only if it called them as we do."""
+    """Mark the rows that an earlier import took. If it took only some of a file's people, their names show which."""
     known_files = [file for file, file_hash in enumerate(sources.hashes) if file_hash in imported]
     names_by_import = {imported[sources.hashes[file]] for file in known_files}
     names = {*own for own in names_by_import}

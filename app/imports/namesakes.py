@@ -40,7 +40,7 @@ def is_anonymous(name: str) -> bool:
 
 
 def namesakes_by_name(connection: sa.Connection, study: Study) -> dict[str, list[Namesake]]:
-    """Each of the study's observers under its name here, and under the one that its file gave."""
+    """List each of the study's observers under its name here, and under the one that its file gave."""
     query = select_fields(Namesake, observers, imported_observers).outerjoin(imported_observers)
     query = query.where(observers.c.study_id == study.id, IS_WHOLE).order_by(observers.c.id)
     found = defaultdict(list)

@@ -27,7 +27,7 @@ from ml.stimuli.pictures import Picture
 def in_terms_of(
     database: Database, study: Study, found: pl.DataFrame, mapping: Mapping, notes: list[str]
 ) -> pl.DataFrame:
-    """Where a set takes another name, the one that its files gave is kept as the `variant`."""
+    """Give trials the study's labels, images and set. A set that is renamed keeps its old name as the `variant`."""
     for columns, known in (
         (("category", "expected", "response"), study.categories),
         (("condition",), study.conditions),
@@ -119,7 +119,7 @@ def _recognised(database: Database, study: Study, found: pl.DataFrame) -> pl.Dat
 
 
 def _without_rivals(matches: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
-    """Whoever saw intact/cat0.png and scrambled/cat0.png saw two images. At most one is the study's."""
+    """Keep at most one match for each image: whoever saw intact/cat0.png and scrambled/cat0.png saw two."""
     shown = found.select("observer", "stimulus_set", *IMAGE).unique().join(matches, IMAGE)
     rivals = ("observer", "stimulus_set", "_hash", "_condition")
     is_best = pl.col("folders") == pl.col("folders").max()
@@ -135,7 +135,7 @@ def _sets_joined_before(database: Database, study: Study) -> list[str]:
 
 
 def _with_the_studys_sets(database: Database, study: Study, found: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """A study of trials alone has no images, but its earlier imports have their names."""
+    """Name images and sets as the earlier imports did, in a study that has no images of its own."""
     columns = ("stimulus_set", "kind", *IMAGE)
     query = (
         sa.select(trials.c.stimulus_set, observers.c.kind, *trials.c[IMAGE])

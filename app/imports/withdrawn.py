@@ -17,7 +17,7 @@ _LEARNER = r"[ -](p\d{3,9})$"
 
 
 def without_withdrawn(connection: sa.Connection, found: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Nothing is kept of such a person but their number, so they are known by that and by the study's name."""
+    """Leave out people whose data were deleted. Only their number is kept, so that and the study's name tell them."""
     is_human = pl.col("kind") == "human"
     name = (
         pl.when(is_human)
@@ -42,7 +42,7 @@ def without_withdrawn(connection: sa.Connection, found: pl.DataFrame, notes: lis
 
 
 def _is_from_elsewhere(connection: sa.Connection, study_id: int, people: pl.DataFrame, found: pl.DataFrame) -> bool:
-    """Another lab can have a study of the same name. Its p001 then has other trials than ours."""
+    """Say whether an export is from another lab's study of the same name. Its p001 then has other trials."""
     collected = sa.select(observers.c.name, observers.c.id).where(
         observers.c.study_id == study_id, observers.c.source == "collected"
     )

@@ -60,7 +60,7 @@ def stored_with(database: Database, definition: Definition, image_set: ImageSet,
 
 
 def starting_fields(image_set: ImageSet) -> dict[str, Any]:
-    """A protocol that suits these images, a network that is quick on any computer, and a baseline."""
+    """Choose a protocol that suits these images, a network that is quick on any computer, and a baseline."""
     source = image_set.open(Stimuli(set=OWN_IMAGES))
     categories, conditions = source.categories, tested_conditions(source, source.categories)
     cells = [source.count("test", category, condition) for category in categories for condition in conditions]

@@ -18,7 +18,7 @@ def posted_text(form: FormData, name: str) -> str:
 
 
 def posted_files(form: FormData, name: str) -> list[UploadFile]:
-    """A file control with nothing chosen still sends a part, with no name."""
+    """List the chosen files. A file control with nothing chosen still sends a part, with no name."""
     return [each for each in form.getlist(name) if isinstance(each, UploadFile) and each.filename]
 
 
@@ -28,7 +28,7 @@ def file_name(file: UploadFile) -> str:
 
 @contextmanager
 def posted_zip(form: FormData) -> Iterator[ZipOnDisk]:
-    """The upload is in a file with no name, so a helper process needs a copy."""
+    """Copy the uploaded zip to where a helper process can open it, since the upload's own file has no name."""
     if not (files := posted_files(form, "images")):
         raise RefusedError("Choose a zip of images.")
     with scratch_folder() as folder:

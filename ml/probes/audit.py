@@ -89,7 +89,7 @@ def _shortcut_accuracy(chance: float) -> float:
 def _measure_equally(
     source: StimulusSet, condition: str, categories: tuple[str, ...], most: int, on_images: Callable[[int, int], None]
 ) -> list[Measures]:
-    """One image of each category, then the next of each, and so on."""
+    """Measure one image of each category, then the next of each, and so on."""
     splits: tuple[Split, ...] = ("training", "validation", "test", "extended")
     places = []
     for category in categories:
@@ -115,7 +115,7 @@ def _measure_equally(
 
 
 def _classify(known: Floats, labels: NDArray[np.int_], unknown: Floats) -> NDArray[np.intp]:
-    """Kernel ridge regression on ranks, which finds a difference in spread as well as one in level, in any units."""
+    """Guess labels by kernel ridge regression on ranks, which finds differences in spread or level, in any units."""
     ordered = np.sort(known, axis=0).T
 
     def ranks(rows: Floats) -> Floats:

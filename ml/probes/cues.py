@@ -32,7 +32,7 @@ CUES = {
 
 
 def measure(pixels: Pixels) -> Measures:
-    """A few numbers for each cue that any image has. Ink is whatever differs from the usual grey of the border."""
+    """Give a few numbers for each cue that any image has. Ink is whatever differs from the border's usual grey."""
     image = Image.fromarray(pixels).convert("L")
     grey = np.asarray(image)
     border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
@@ -52,7 +52,7 @@ def measure(pixels: Pixels) -> Measures:
 
 
 def measure_upload(pixels: Pixels, width_px: int, height_px: int) -> Measures:
-    """With what only the user's own images have."""
+    """Measure the usual cues, and the two that only the user's own images have."""
     sample = np.asarray(Image.fromarray(pixels[::4, ::4]).convert("RGB"), np.float64).reshape(-1, 3)
     red, green, blue = sample.mean(axis=0)
     return measure(pixels) | {
@@ -66,7 +66,7 @@ def _difference(first: Pixels, second: Pixels | np.uint8) -> Pixels:
 
 
 def _along(ink: Pixels, summed_axis: int, total: int) -> tuple[float, float, int, int]:
-    """The ink's mean, standard deviation, first and last place along the other axis."""
+    """Give the ink's mean, standard deviation, first and last place along the other axis."""
     shares, places = ink.sum(summed_axis, np.uint32) / total, np.arange(len(ink))
     mean = float(shares @ places)
     inked = np.flatnonzero(ink.max(summed_axis) >= INK_THRESHOLD)

@@ -82,7 +82,7 @@ class LineObjects:
 
 
 def place(vertices: Vertices, placement: Placement, size: float, across: float, down: float, turn: float) -> Vertices:
-    """By four numbers in [0, 1].
+    """Scale, turn and move an object on the canvas, as far as `placement` allows, by four numbers in [0, 1].
 
     An object that moves is placed by its bounding box's centre. Placing it by the stem would let position tell which
     way its bars point.

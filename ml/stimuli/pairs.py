@@ -27,7 +27,7 @@ class Pairs:
         self.count = self._most_pairs(wanted) if self.vary else len(self.others)
 
     def _most_pairs(self, wanted: int) -> int:
-        """Pairs that shared an image would not be independent, and their interval would be too narrow."""
+        """Count the pairs that share no image. Others would not be independent, and would narrow the interval."""
 
         def available(category: str, condition: str) -> int:
             return self.stimuli.count("test", category, condition) or 2 * wanted
@@ -40,7 +40,7 @@ class Pairs:
         )
 
     def images(self, number: int) -> list[Pixels]:
-        """A basis image, then its partners: one of its category, one of another, and one in each condition."""
+        """Draw a basis image, then its partners: one of its category, one of another, and one in each condition."""
         lap, other = divmod(number, len(self.others))
         return [
             self._draw(self.category, self.basis, number),

@@ -34,7 +34,7 @@ class Picture(NamedTuple):
 
 
 def shuffled(pictures: Iterable[Picture], seed: int) -> list[Picture]:
-    """By the seed and the pixels alone, so that renaming or reordering files changes nothing."""
+    """Shuffle by the seed and the pixels alone, so that renaming or reordering files changes nothing."""
     return sorted(pictures, key=lambda picture: hashlib.sha256(f"{seed}/{picture.hash}".encode()).digest())
 
 
@@ -133,7 +133,7 @@ class Pictures:
             self._cells["extended", category, condition] = [each for each in hashes if each not in shared]
 
     def has_same_lists(self, other: "Pictures") -> bool:
-        """Whether every observer would get the same images in the same order from both."""
+        """Say whether every observer would get the same images in the same order from both."""
         return self._cells == other._cells
 
     def count(self, split: Split, category: str, condition: str) -> int:

@@ -12,13 +12,13 @@ Pixels = NDArray[np.uint8]
 
 
 def pixel_hash(pixels: Pixels) -> str:
-    """SHA-256 of the shape and the pixels. A hash of the file would change with the PNG encoder."""
+    """Hash the shape and the pixels with SHA-256. A hash of the file would change with the PNG encoder."""
     shape = "x".join(map(str, pixels.shape))
     return hashlib.sha256(f"{shape}:".encode() + pixels.tobytes()).hexdigest()
 
 
 def to_png(pixels: Pixels) -> bytes:
-    """With no colour profile or gamma, so that a browser draws these values unchanged."""
+    """Encode with no colour profile or gamma, so that a browser draws these values unchanged."""
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG")
     return buffer.getvalue()

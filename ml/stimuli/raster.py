@@ -10,13 +10,13 @@ Vertices = NDArray[np.float64]
 
 
 def centred(vertices: Vertices) -> Vertices:
-    """With the centre of their bounding box at the origin."""
+    """Move vertices so that the centre of their bounding box is at the origin."""
     moved: Vertices = vertices - (vertices.min(axis=0) + vertices.max(axis=0)) / 2
     return moved
 
 
 def fill(vertices: Vertices, size_px: int) -> Pixels:
-    """A black polygon on a white square. It must not cross itself or leave the canvas."""
+    """Draw a black polygon on a white square. It must not cross itself or leave the canvas."""
     corner = np.floor(vertices.min(axis=0))
     ink = _coverage(vertices - corner)
     left, top = int(corner[0]), int(corner[1])
@@ -29,7 +29,7 @@ def fill(vertices: Vertices, size_px: int) -> Pixels:
 
 
 def _coverage(vertices: Vertices) -> NDArray[np.float64]:
-    """The covered share of each pixel in the bounding box.
+    """Work out the covered share of each pixel in the bounding box.
 
     The outline is cut wherever it crosses a pixel's border. Each piece covers, over its own height, the part of its
     pixel that lies to its right and all of the pixels beyond. Pieces that run up and down have opposite signs, so a

@@ -54,7 +54,7 @@ class Box(NamedTuple):
 
 
 def strokes(shape: LineObject) -> dict[str, Box]:
-    """Each stroke's centre line."""
+    """Give each stroke's centre line."""
     lower, upper, y = LOWER_BAR_X[shape.lower_bar], UPPER_BAR_X[shape.upper_bar], shape.upper_bar_y
     tick_x, tick_top = upper[shape.tick_end == "right"], y - (10 if shape.tick_above else 2.5)
     return {
@@ -67,7 +67,7 @@ def strokes(shape: LineObject) -> dict[str, Box]:
 
 
 def outline(shape: LineObject) -> Vertices:
-    """One path round all of the ink.
+    """Trace one path round all of the ink.
 
     It goes round each stroke, and backwards round each overlap, which would otherwise count twice. Every loop is
     reached from the same point and left by the same way, so the links between them enclose nothing.

@@ -35,7 +35,7 @@ def with_category(rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally: Tally
 
 
 def _is_label(word: str, rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally: Tally) -> bool:
-    """Whether a word for a missing value is the name of a category here."""
+    """Say whether a word for a missing value is the name of a category here."""
     meanings = [meaning for each in (mapping.responses, *mapping.responses_for.values()) for meaning in each.values()]
     own = rows.filter(category=word)
     if word in meanings or own["correct"].any():
@@ -58,7 +58,7 @@ def _is_label(word: str, rows: pl.DataFrame, tool: Tool, mapping: Mapping, tally
 
 
 def from_answering_screens(rows: pl.DataFrame, tool: Tool, tally: Tally) -> pl.DataFrame:
-    """A fixation cross can carry its trial's category, and look just like a time-out. But nobody ever answers one."""
+    """Leave out screens that nobody answers. A fixation cross can carry a category, and look like a time-out."""
     not_asked = pl.col(IS_BLANK) & ~pl.col(ASKED)
     rows = tally.leave_out(rows, pl.when(not_asked).then(pl.lit("the question was not put")))
     if not (tool.screen or tool.loops):
@@ -94,7 +94,7 @@ def from_answering_screens(rows: pl.DataFrame, tool: Tool, tally: Tally) -> pl.D
 def with_time_outs_decided(
     rows: pl.DataFrame, tool: Tool, roles: Roles, mapping: Mapping, tally: Tally
 ) -> pl.DataFrame:
-    """Leaving a time-out out would raise accuracy, and counting another screen as one would lower it."""
+    """Keep or drop the rows with no answer, or ask: they may be time-outs, which count, or other screens."""
     is_blank = pl.col(IS_BLANK) & ~pl.col("correct").fill_null(False)
     if mapping.no_answer == "skip":
         return tally.leave_out(rows, pl.when(is_blank).then(pl.lit("no answer")))
@@ -115,7 +115,7 @@ def with_time_outs_decided(
 
 
 def note_mixed_screens(rows: pl.DataFrame, tally: Tally) -> None:
-    """Practice under a name that we do not know, or a second task, would otherwise go unseen."""
+    """Note trials of several kinds, and a short first block. Either may be practice that we did not recognise."""
     screens = rows[SCREEN].drop_nulls().value_counts().sort("count", SCREEN, descending=[True, False]).rows()
     if len(screens) > 1:
         shared = set.intersection(*(set(screen.split(" and ")) for screen, _ in screens))

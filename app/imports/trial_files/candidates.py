@@ -49,13 +49,13 @@ _MAX_SCREEN_VALUES = 30
 
 
 def lacking_columns(table: pl.DataFrame, roles: Roles) -> list[str]:
-    """The columns without which a file has no trials."""
+    """List the columns that a file needs in order to have trials, and that this one lacks."""
     needed = [roles.columns["category"], roles.columns["response"] or roles.columns["correct"]]
     return [names[0] for names in needed if names and not any(in_table(name, table) for name in names)]
 
 
 def filter_reason(table: pl.DataFrame, tool: Tool, mapping: Mapping) -> pl.Expr:
-    """Values for one column are alternatives. Everything else must hold together."""
+    """Say why each row fails the filters, if it does. Values for one column are alternatives; all else must hold."""
     rules: dict[tuple[str, str], list[Filter]] = defaultdict(list)
     for each in mapping.filters:
         rules[each.column, "" if each.is_equal else str(each)].append(each)

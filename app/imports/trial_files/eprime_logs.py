@@ -20,7 +20,7 @@ def is_eprime_log(text: str) -> bool:
 
 
 def eprime_parts(text: str, filename: str) -> Iterator[Part]:
-    """A row is a frame with none inside it, and has the values of the frames around it."""
+    """Read a row from each frame that has none inside it, with the values of the frames around it."""
     rows: list[Record] = []
     # A frame is written when it ends, so a block comes after its trials. These have its level and its first row.
     ended: list[tuple[int, int]] = []

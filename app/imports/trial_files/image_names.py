@@ -15,7 +15,7 @@ _BARE_NAME = r"([^/\\]+?)(?:\.[A-Za-z]{3,4})?$"
 
 
 def endings(path: str) -> list[str]:
-    """The longest come first, each with and without the extension, since images are converted and renamed."""
+    """List a path's endings, longest first, with and without the extension, since images get converted."""
     *folders, name = re.split(r"[/\\]", path.casefold())[-MAX_FOLDERS:]
     names = dict.fromkeys([name, PurePosixPath(name).stem])
     return ["/".join([*folders[start:], each]) for start in range(len(folders) + 1) for each in names]

@@ -26,7 +26,7 @@ def is_json(text: str) -> bool:
 
 
 def json_parts(text: str, filename: str) -> Iterator[Part]:
-    """A row's "line" is its number in the file."""
+    """Read the rows of a JSON file. A row's "line" is its number in the file."""
     return parts_of_records(list(_records(text, filename)), filename, most_cells_in(len(text)))
 
 

@@ -58,7 +58,7 @@ class Mapping(BaseModel):
 
     @property
     def names_answers(self) -> bool:
-        """Whether the user chose the main columns, so that the others' names need not mean what ours do."""
+        """Say whether the user chose the main columns, so that the others' names need not mean what ours do."""
         return "category" in self.columns or "response" in self.columns
 
     def every_row_is_a_trial(self, tool: Tool) -> bool:

@@ -20,7 +20,7 @@ NOT_TEXT_TO_PANDAS = (
 
 
 def as_plain_table(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    """Its own columns stay, so that they can be filtered by."""
+    """Add a plain table's columns. The table's own stay, so that they can be filtered by."""
     condition = pl.col("condition") if "condition" in table.columns else pl.lit(None, pl.String)
     # People's files and networks' spell one level differently: 0.90 and 0.9, true and True, and 0 and NaN for none.
     level = condition.str.replace(r"^(-?\d+),(\d+)$", "${1}.${2}").str.replace(
@@ -48,7 +48,7 @@ def as_plain_table(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
 
 
 def subject_name(name: str, kind: str, source: str) -> str:
-    """What our exports call an observer. Only a person's name starts with `subject-`, and not a simulated one's."""
+    """Name an observer as our exports do. Only a real person's name starts with `subject-`."""
     plain = re.sub(r"[^\w.]+", "-", name).strip("-.")[:100]
     if source == "simulated":
         return f"simulated-{plain}"
@@ -58,7 +58,7 @@ def subject_name(name: str, kind: str, source: str) -> str:
 
 
 def _set_name(path: str, subject: str) -> str | None:
-    """A file is called SET_OBSERVER_session_N, and both the set and the observer may have underscores of their own."""
+    """Find the SET in a file's name, SET_OBSERVER_session_N. Both parts may have underscores of their own."""
     if not (found := re.fullmatch(r"(.+_.+)_session[-_]\d+", PurePosixPath(path).stem)):
         return None
     ending = "_" + subject.replace("-", "_").casefold()

@@ -30,7 +30,7 @@ _JATOS_RESULT = re.compile(r"study_result_\d+")
 
 
 def is_recruiters_id(name: str) -> bool:
-    """No two people share one, as two labs' p01 do."""
+    """Say whether a name is a recruiter's id. No two people share one, as two labs' p01 do."""
     return bool(_RECRUITERS_ID.fullmatch(name))
 
 
@@ -59,7 +59,7 @@ def with_observers(
 
 
 def _goes_by_id(rows: pl.DataFrame, mapping: Mapping) -> bool:
-    """In another tool's files, a column that we chose by its name may hold a default that nobody changed."""
+    """Say whether to trust the ids. A column that we chose by its name may hold a default that nobody changed."""
     if "observer" in mapping.columns or not mapping.names_answers or rows["study"].is_not_null().any():
         return True
     has_many_people = (rows.group_by(FILE).agg(pl.col(ID).drop_nulls().n_unique())[ID] > 1).any()
@@ -68,7 +68,7 @@ def _goes_by_id(rows: pl.DataFrame, mapping: Mapping) -> bool:
 
 
 def _is_who_was_shown(rows: pl.DataFrame, tally: Tally) -> bool:
-    """In a study of faces, `subject` can be the person in the photograph, and changes from trial to trial."""
+    """Say whether `subject` changes from trial to trial, as when it names the person in a photograph."""
     if not columns_like("subject", tally.columns.get("observer", [])):
         return False
     ids = pl.col(ID).drop_nulls()
@@ -87,7 +87,7 @@ def _is_who_was_shown(rows: pl.DataFrame, tally: Tally) -> bool:
 
 
 def _by_file(rows: pl.DataFrame, tool: Tool, mapping: Mapping, names: Sequence[str], tally: Tally) -> pl.Expr:
-    """The name of an observer who is known only by their file."""
+    """Name an observer who is known only by their file."""
     name = pl.col(FILE).replace_strict(dict(enumerate(_file_labels(names))), return_dtype=pl.String)
     if "observer" in mapping.patterns and not rows[ID].is_not_null().any():
         paths = pl.col(FILE).replace_strict(dict(enumerate(names)), return_dtype=pl.String)
@@ -111,7 +111,7 @@ def _file_labels(names: Sequence[str]) -> list[str]:
 
 
 def without_repeats(trials: pl.DataFrame, compared: Sequence[str], names: Sequence[str], tally: Tally) -> pl.DataFrame:
-    """Sessions of one observer can share a row by chance, so only all their rows in a file count as a repeat."""
+    """Leave out files that repeat all of an observer's rows in another. Sessions can share a row by chance."""
     if trials[FILE].n_unique() == 1:
         return trials
     sittings = (
@@ -171,7 +171,7 @@ def in_turn(trials: pl.DataFrame) -> pl.DataFrame:
 
 
 def check_names(trials: pl.DataFrame) -> None:
-    """Results are looked up by name, so a name must mean one thing."""
+    """Refuse a name that means several observers or groups, since results are looked up by name."""
     observers = trials.select("observer", "group", "kind").unique()
     others_groups = observers.filter(pl.col("observer") != pl.col("group"))["group"].to_list()
     unclear = observers.filter(

@@ -37,12 +37,12 @@ def is_practice_name(name: str) -> bool:
 
 
 def phase_columns(table: pl.DataFrame) -> list[str]:
-    """The columns whose names suggest that they say which part of the experiment a row is from."""
+    """List the columns whose names suggest that they say which part of the experiment a row is from."""
     return [name for name in text_columns(table) if _PHASE_NAME.fullmatch(_words(name))]
 
 
 def running_loops(tool: Tool, table: pl.DataFrame) -> dict[str, str]:
-    """Each loop's name, by the column that is filled while it runs."""
+    """Give each loop's name, by the column that is filled while it runs."""
     found = (re.fullmatch(tool.loops, name, re.IGNORECASE) for name in text_columns(table) if tool.loops)
     return {match[0]: match["loop"] for match in found if match}
 

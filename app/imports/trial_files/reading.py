@@ -150,7 +150,7 @@ def _scored(
 
 
 def _refuse_renamed_columns(tables: list[pl.DataFrame], roles: Roles, mapping: Mapping, names: Sequence[str]) -> None:
-    """An aborted file lacks columns because it is short. One that is not has its trials under other names."""
+    """Refuse a file of full length that lacks a column. Unlike an aborted one, it has trials under other names."""
     lengths = [(lacking_columns(table, roles), table[FILE].value_counts().rows()) for table in tables]
     usual_rows = median(rows for missing, files in lengths if not missing for _, rows in files)
     for missing, files in lengths:
@@ -165,7 +165,7 @@ def _refuse_renamed_columns(tables: list[pl.DataFrame], roles: Roles, mapping: M
 
 
 def _check_named_columns(sources: Sources, mapping: Mapping) -> None:
-    """A column that no file has is a slip of the keyboard."""
+    """Refuse a mapping that names a column which no file has, since that is a slip of the keyboard."""
     named = [
         *(name for names in mapping.columns.values() for name in names),
         *(each.column for each in mapping.filters),

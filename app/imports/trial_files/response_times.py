@@ -19,7 +19,7 @@ _MOST_EQUAL_TIMES = 20
 
 
 def unit_of(columns: Sequence[str], tool: Tool) -> TimeUnit | None:
-    """The unit that the columns' names or their tool tell."""
+    """Give the unit that the columns' names or their tool tell, if they tell one."""
     if all(re.search(r"(?i)(?<![a-z])ms\W*$|^rtms$", name) for name in columns):
         return "ms"
     if all(re.search(r"(?i)(?<![a-z])(s|secs?|seconds)\W*$", name) for name in columns):
@@ -59,7 +59,7 @@ def _note_equal_times(rows: pl.DataFrame, tally: Tally) -> None:
 
 
 def _with_units_by_size(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
-    """Each file and observer is judged on its own, since they may be from different labs."""
+    """Guess missing units from the size of the times, for each file and observer, since labs differ."""
     if not rows[RT_UNIT].has_nulls():
         return rows
     median = pl.col("_time").median().over(FILE, "observer")

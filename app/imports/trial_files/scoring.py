@@ -89,7 +89,7 @@ def _with_own_scores(
 
 
 def _is_the_right_button(rows: pl.DataFrame) -> bool:
-    """A `correct` that is 0 for every cat and 1 for every dog does not say how anyone did."""
+    """Say whether `correct` is 0 for every cat and 1 for every dog, and so does not say how anyone did."""
     scored = rows.drop_nulls(["category", "correct"])
     has_one_value_each = len(scored.select("category", "correct").unique()) == scored["category"].n_unique()
     varies = scored["correct"].n_unique() > 1 and scored["response"].n_unique() > 1
@@ -131,7 +131,7 @@ def _refuse_unmapped(rows: pl.DataFrame) -> None:
 
 
 def _refuse_half_mapped(rows: pl.DataFrame) -> None:
-    """A common key with no meaning, beside a category with no key, is an oversight and not a run of wrong answers."""
+    """Refuse a common key with no meaning beside a category with no key: it is an oversight, not wrong answers."""
     strange = rows.filter(pl.col(_LABEL).is_null() & ~pl.col(IS_BLANK))
     never_named = sorted(set(distinct(rows, "expected")) - set(distinct(rows, _LABEL)))
     if never_named and len(strange) > _MAX_STRAY_SHARE * len(rows):
@@ -144,7 +144,7 @@ def _refuse_half_mapped(rows: pl.DataFrame) -> None:
 
 
 def _with_unscored_answers_decided(rows: pl.DataFrame, roles: Roles, tally: Tally) -> pl.DataFrame:
-    """Some files mark right answers and leave wrong ones empty. Leaving those out would give everyone 100%."""
+    """Leave out answers with no score, unless the file marks only right ones, so that these are the wrong ones."""
     scores = rows.filter(~pl.col(IS_BLANK))["correct"]
     if not scores.all():
         is_unscored = pl.col("correct").is_null() & ~pl.col(IS_BLANK)
@@ -216,7 +216,7 @@ def _by_own_scores(rows: pl.DataFrame, keys: Keys, roles: Roles, mapping: Mappin
 
 
 def _learned_meanings(rows: pl.DataFrame) -> pl.DataFrame | None:
-    """A right answer shows what its key meant to that person. Give None unless that accounts for every trial."""
+    """Learn from each person's right answers what their keys meant. Give None unless that fits every trial."""
     meanings = rows.filter("correct").select("observer", "response", meaning="expected").unique()
     if meanings.select("observer", "response").is_duplicated().any():
         return None

@@ -32,10 +32,10 @@ def with_sets(trials: pl.DataFrame, mapping: Mapping, names: Sequence[str], tall
 
 
 def joined_by_images(trials: pl.DataFrame) -> dict[str, str]:
-    """People's files and networks' often name one set differently. Two sets of one lab can share their images' names.
+    """Pair the sets that have the same images, since people's files and networks' often name one set differently.
 
-    So sets are joined only if each is the other's one match, and they do not both have people or both have networks.
-    Trials that name no set join whichever one has their images.
+    Two sets of one lab can share their images' names. So sets are joined only if each is the other's one match, and
+    they do not both have people or both have networks. Trials that name no set join whichever one has their images.
     """
     sets = trials.group_by("stimulus_set").agg(
         has_people=(pl.col("kind") == "human").any(),
@@ -65,7 +65,7 @@ def joined_by_images(trials: pl.DataFrame) -> dict[str, str]:
 
 
 def _apart_by_categories(trials: pl.DataFrame, mapping: Mapping, names: Sequence[str]) -> pl.DataFrame:
-    """Files that name no set, and have no category in common, are probably from different experiments."""
+    """Make separate sets of files that name no set and have no category in common, or ask whether to."""
     unnamed = trials.filter(pl.col("stimulus_set").is_null())
     by_file = unnamed.group_by(FILE, maintain_order=True).agg(pl.col("category").unique()).rows()
     # Each category points to one that was in a file with it, and so on up to the one that stands for them all.

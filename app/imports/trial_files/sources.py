@@ -65,7 +65,7 @@ class Sources:
 
 
 def open_files(files: Sequence[File | Path], report: Report = unreported) -> Sources:
-    """Every file that cannot be read is named in one refusal."""
+    """Read the files into tables of text. One refusal names every file that cannot be read."""
     sources, frames = Sources(), Frames()
     problems: list[str] = []
     members = [member for file in files for member in _members(file)]

@@ -53,13 +53,13 @@ class Tally:
         self.trials, self.unanswered = len(trials), trials["response"].null_count()
 
     def note(self, text: str, names: str = "") -> None:
-        """`names` follow the text, and are for those of people and files."""
+        """Add a note once. The `names` of people or files follow its text, but not in `nameless_notes`."""
         if (whole := f"{text.removesuffix('.')}: {names}." if names else text) not in self.notes:
             self.notes.append(whole)
             self.nameless_notes.append(text)
 
     def groups(self) -> list[tuple[int, str]]:
-        """These add up to `rows` once the reading is done."""
+        """Count the trials, and the rows left out for each reason. These add up to `rows` once the reading is done."""
         unanswered = f", of which {self.unanswered:,} with no answer, counted as wrong" if self.unanswered else ""
         reasons = self.left_out.most_common()
         if len(reasons) > MAX_REASONS:
@@ -75,7 +75,7 @@ class Tally:
         return f"{counted(self.rows, 'row')} in {counted(self.files, 'file')}{tools}"
 
     def summary(self) -> str:
-        """One line, with no file's name in it."""
+        """Sum up the reading in one line that names no file."""
         skipped = (f"{counted(len(names), 'file')} skipped, {reason}" for reason, names in self.skipped_files.items())
         return f"{self.heading()}: {'; '.join([*(f'{count:,} {text}' for count, text in self.groups()), *skipped])}."
 

@@ -19,7 +19,7 @@ _OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" e
 
 
 def sixteen_bit_levels(data: bytes) -> NDArray[np.uint16] | None:
-    """The grey or RGB values of a file that `fitted_pixels` has accepted, upright. None if it has 8 bits or fewer."""
+    """Read the upright grey or RGB values of a file that `fitted_pixels` accepted, or None if it has 8 bits."""
     with Image.open(io.BytesIO(data), formats=PILLOW_FORMATS) as image:
         if image.mode.startswith("I;16"):
             return np.asarray(ImageOps.exif_transpose(image)).astype(np.uint16)
@@ -45,7 +45,7 @@ def _with_other_byte_order(tile: ImageFile._Tile) -> ImageFile._Tile:
 
 
 def bits_in_use(peaks: Mapping[str, int], notes: list[str]) -> int:
-    """From each 16-bit file's highest value, one depth for them all, so that a dark image stays darker than others."""
+    """Choose one depth for all 16-bit files from their highest values, so that a dark image stays darker."""
     if not (highest := max(peaks.values(), default=0)):
         return FULL_BITS
     bits = next(bits for bits in CAMERA_BITS if highest < 2**bits)

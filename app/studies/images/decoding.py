@@ -25,7 +25,7 @@ class Fitting(NamedTuple):
 
 
 def fitted_pixels(data: bytes, file_name: str, fitting: Fitting, bits: int = FULL_BITS) -> Pixels:
-    """`bits` is how many of a 16-bit file's bits its set uses."""
+    """Decode a file and make it square. `bits` is how many of a 16-bit file's bits its set uses."""
     too_large = RefusedError(f"{file_name} has more than the limit of {MAX_IMAGE_PIXELS // 1_000_000} megapixels.")
     try:
         with Image.open(io.BytesIO(data), formats=PILLOW_FORMATS) as image:
@@ -48,7 +48,7 @@ def fitted_pixels(data: bytes, file_name: str, fitting: Fitting, bits: int = FUL
 
 
 def original_size_px(data: bytes) -> tuple[int, int]:
-    """Width and height as a viewer shows them, of a file that `fitted_pixels` has accepted."""
+    """Give the width and height, as a viewer shows them, of a file that `fitted_pixels` has accepted."""
     with Image.open(io.BytesIO(data), formats=PILLOW_FORMATS) as image:
         # A PNG would be decoded whole in the search for a tag. A TIFF's size already allows for it.
         is_turned = image.format in ("JPEG", "MPO") and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
@@ -56,7 +56,7 @@ def original_size_px(data: bytes) -> tuple[int, int]:
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
-    """In one of the modes L, LA, RGB, RGBA and CMYK."""
+    """Convert an image to one of the modes L, LA, RGB, RGBA and CMYK."""
     if image.mode.startswith("I;16"):
         # Pillow's own conversion clips at 255, which turns nearly every pixel white.
         levels = np.asarray(image)
@@ -71,7 +71,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 
 def _rescaled(image: Image.Image, data: bytes, bits: int) -> Image.Image:
-    """As `_eight_bit`, with the highest value of `bits` bits as white."""
+    """Convert as `_eight_bit` does, but with the highest value of `bits` bits as white."""
     plain, levels = _eight_bit(image), sixteen_bit_levels(data)
     if levels is None:
         return plain

@@ -18,7 +18,7 @@ FOLDERS = {"train": 75, "test/base": 8, "test/outline": 8, "test/dots": 8}
 
 
 def example_files() -> Iterator[tuple[str, bytes]]:
-    """Filled shapes to learn; filled, outlined and dotted ones to be tested on."""
+    """Draw filled shapes to learn, and filled, outlined and dotted ones to be tested on."""
     for folder, count in FOLDERS.items():
         for shape in SHAPES:
             for number in range(1, count + 1):

@@ -39,7 +39,7 @@ def folders_of(files: Iterable[str]) -> dict[str, Folders]:
 
 
 def _without_images_folders(paths: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    """Tiny ImageNet has train/CLASS/images. Such a folder says nothing, unless it stands beside others."""
+    """Drop a last folder called images, as in Tiny ImageNet's train/CLASS/images, unless it stands beside others."""
     beside_others = {parts[:-1] for parts in paths.values() if parts and parts[-1].casefold() != "images"}
     return {
         file: parts[:-1] if parts and parts[-1].casefold() == "images" and parts[:-1] not in beside_others else parts
@@ -48,7 +48,7 @@ def _without_images_folders(paths: dict[str, tuple[str, ...]]) -> dict[str, tupl
 
 
 def entries_of(folders: Mapping[str, Folders]) -> list[Entry]:
-    """For images that are all in a category's folder, and may be in a condition's."""
+    """Make entries for images that are all in a category's folder, and may be in a condition's."""
     for file, each in folders.items():
         if len(each.names) > 2:
             raise RefusedError(f"{file} is too many folders deep to tell its category. Add a manifest.csv.")
@@ -64,7 +64,7 @@ def entries_of(folders: Mapping[str, Folders]) -> list[Entry]:
 
 
 def _category_level(paths: set[tuple[str, ...]]) -> int:
-    """Whether two folders are category/condition (0) or condition/category (1)."""
+    """Say whether two folders are category/condition (0) or condition/category (1)."""
     categories = {names[0] for names in paths if len(names) == 1}
     pairs = {names for names in paths if len(names) == 2}
     if not pairs:
@@ -85,7 +85,7 @@ def _category_level(paths: set[tuple[str, ...]]) -> int:
 
 
 def conditions_of(folders: Mapping[str, Folders], categories: Mapping[str, str], notes: list[str]) -> dict[str, str]:
-    """For a manifest that gives categories and no conditions: the folders that are left may be conditions.
+    """Take conditions from the folders, for a manifest that gives only categories.
 
     Its images can also lie anywhere, in folders such as 2019 and 2020, which mean nothing to the study.
     """
@@ -124,6 +124,6 @@ def _cuts_across(folder_names: Mapping[str, str], categories: Mapping[str, str])
 
 
 def _repeats_file_names(conditions: Mapping[str, str], categories: Mapping[str, str]) -> bool:
-    """Whether most files have a namesake of their category in another folder, as versions of a picture do."""
+    """Say whether most files have a namesake of their category in another folder, as versions of a picture do."""
     names = {(categories[file], file.rpartition("/")[2]) for file in conditions}
     return len(names) < 0.75 * len(conditions)

@@ -45,7 +45,7 @@ class Review(NamedTuple):
     """Every file that no observer gets, with the reason."""
 
     def left_out_by_reason(self) -> dict[str, list[tuple[str, str]]]:
-        """Each file with the detail that is its own, such as the image that it is a copy of."""
+        """Group the files by reason, each with its own detail, such as the image that it is a copy of."""
         by_reason = defaultdict(list)
         for file, reason in self.left_out.items():
             kind, _, detail = reason.partition(": ")
@@ -61,7 +61,7 @@ def review_images(image_set: ImageSet, section: Stimuli) -> Review:
     ]
 
     def place_in_group(version: Version) -> tuple[bool, bool]:
-        """The originals first and the doubtful next, since a large group is not always shown whole."""
+        """Put the originals first and the doubtful next, since a large group is not always shown whole."""
         is_original = version.image.condition == image_set.training_condition and not version.matched_by
         return not is_original, not version.is_unsure
 

@@ -48,7 +48,7 @@ class ImageSet:
 
     @property
     def knows_versions(self) -> bool:
-        """False for a set that version 0.1.0 stored."""
+        """Say whether each image knows its picture. In a set that version 0.1.0 stored, none does."""
         return self.pictures[0].version_of is not None
 
     @property
@@ -56,7 +56,7 @@ class ImageSet:
         return self.pictures[0].split is not None
 
     def describe(self, section: Stimuli) -> Stimuli:
-        """The study's section with this set named in it, and all that it left to defaults spelled out."""
+        """Give the study's section with this set named in it, and all that it left to defaults spelled out."""
         for field, stored in self.fitting._asdict().items():
             if getattr(section, field) not in (None, stored):
                 raise RefusedError(
@@ -88,7 +88,7 @@ class ImageSet:
 
 @contextmanager
 def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator[ImageSet]:
-    """The images wait in a temporary file, so a set that is refused leaves nothing in the database."""
+    """Read and check a set. Its images wait in a temporary file, so a refusal leaves nothing in the database."""
     entries, training_condition, notes, left_out, made_from_one = read_layout(bundle)
     if len(entries) > (most := min(MAX_IMAGES, MAX_STORED_PIXELS // fitting.size_px**2)):
         raise RefusedError(f"There are {len(entries):,} images. At {fitting.size_px} px, the limit is {most:,}.")
@@ -109,7 +109,7 @@ def read_image_set(bundle: Bundle, fitting: Fitting, report: Report) -> Iterator
 
 
 def _leaks(pictures: list[Picture]) -> Iterator[str]:
-    """Images are compared as observers get them, so a copy under another name or in another lossless format counts."""
+    """Name the images that are in two categories or in both splits. Pixels are compared, so a renamed copy counts."""
     copies = defaultdict(list)
     for picture in pictures:
         copies[picture.hash].append(picture)
@@ -124,7 +124,7 @@ def _leaks(pictures: list[Picture]) -> Iterator[str]:
 
 
 def _conditions_with_no_fair_test(pictures: list[Picture]) -> Iterator[str]:
-    """Under the user's own split, where all of a condition's test images would have to be left out."""
+    """Name the conditions in which the user's own split tests only versions of training images."""
     learned = {each.version_of: each.file for each in pictures if each.split == "training"}
     tested = [each for each in pictures if each.split == "test"]
     fair = {each.condition for each in tested if each.version_of not in learned}
@@ -138,7 +138,7 @@ def _conditions_with_no_fair_test(pictures: list[Picture]) -> Iterator[str]:
 
 
 def _distinct(pictures: list[Picture], left_out: dict[str, str]) -> list[Picture]:
-    """Two copies in one condition would be shown twice as often as other images."""
+    """Drop copies within a condition, which would be shown twice as often as other images."""
     kept: dict[tuple[str, str], Picture] = {}
     for picture in pictures:
         if (first := kept.setdefault((picture.hash, picture.condition), picture)).file != picture.file:

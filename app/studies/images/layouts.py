@@ -39,7 +39,7 @@ class Layout(NamedTuple):
 
 
 def undistorted(names: Sequence[str]) -> list[str]:
-    """Those of the names that mark a training condition."""
+    """Pick out the names that mark a training condition."""
     by_kind = ([name for name in names if name.casefold() in kind] for kind in UNDISTORTED)
     return next(filter(None, by_kind), [])
 

@@ -31,7 +31,7 @@ _COLUMNS = {
 
 
 def find_manifest(bundle: Bundle, left_out: dict[str, str]) -> str | None:
-    """The table called manifest, or else the one table that reads as one. `left_out` is told why others do not."""
+    """Find the table called manifest, or else the one that reads as one. `left_out` is told why others do not."""
     tables = [path for path in bundle if path.lower().endswith(TABLE_SUFFIXES)]
     found = [path for path in tables if PurePosixPath(path).stem.casefold() == "manifest"]
     for path in [] if found else tables[:MAX_TABLES_TRIED]:
@@ -116,7 +116,7 @@ def _said_by_folders(manifest: str, entries: list[Entry], filled: set[str], note
 
 
 def _rows(bundle: Bundle, manifest: str, needed: tuple[str, ...]) -> tuple[pl.DataFrame, list[str]]:
-    """Those of the known columns that there are, and the names of the others."""
+    """Read the manifest's known columns under our names for them, and list the other columns' names."""
     known = [name for names in _COLUMNS.values() for name in names]
     table = read_table(read_member(bundle, manifest), manifest, optional=known)
     present = {role: [name for name in names if name in table.columns] for role, names in _COLUMNS.items()}

@@ -57,7 +57,7 @@ def remove(request: Request, study: CurrentStudy, import_id: RowId, database: Db
 
 @router.post("/studies/{ref}/imports/{import_id}/names")
 def download_names(study: CurrentStudy, import_id: RowId, database: Db, account: Login) -> Response:
-    """A POST, because it is logged."""
+    """Send the names that an import's files and people had. It is a POST because it is logged."""
     with database.read() as connection:
         listing = original_names_csv(connection, study, import_id)
     with database.write() as connection:
@@ -72,7 +72,7 @@ def posted_trials(form: FormData) -> list[File]:
 
 
 def _previewed(request: Request, database: Database, study: Study | None, account: Account, form: FormData) -> Response:
-    """Files come with the first request. Later ones name the draft that was made of them."""
+    """Answer with a preview. Files come with the first request, and later ones name the draft made of them."""
     drafts: Drafts = request.app.state.drafts
 
     def work(report: Report) -> dict[str, object]:

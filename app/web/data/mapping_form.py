@@ -51,7 +51,7 @@ class MappingForm(NamedTuple):
 
 
 def posted_mapping(form: FormData) -> Mapping:
-    """A saved mapping that comes with the form takes the place of its controls."""
+    """Read a mapping from the form's controls, or from a saved one if that comes with the form."""
     for file in posted_files(form, "mapping"):
         return mappings.from_toml(file.file.read(mappings.MAX_FILE_BYTES + 1), file_name(file))
 

@@ -25,7 +25,7 @@ class IllegalSceneError(Exception):
 
 @cache
 def rings(width: int) -> dict[Size, tuple[float, float]]:
-    """Outer and inner radii. A small inner radius allows slivers; a large one gives blobs."""
+    """Give each size's outer and inner radius. A small inner radius allows slivers; a large one gives blobs."""
     return {
         "small": (width // 12, width // 128),
         "small plump": (width // 12, width // 24),
@@ -67,11 +67,11 @@ class Canvas:
         return complex(int(self.width * self.random()), int(self.width * self.random()))
 
     def point(self, low: int, high: int) -> complex:
-        """A whole pixel from `low` up to, but not including, `high` on both axes."""
+        """Pick a whole pixel from `low` up to, but not including, `high` on both axes."""
         return complex(low + int((high - low) * self.random()), low + int((high - low) * self.random()))
 
     def inset(self) -> complex:
-        """A centre at which a small shape has room."""
+        """Pick a centre at which a small shape has room."""
         return self.point(self.unit // 2, self.width - self.unit // 2)
 
     def contour(self, size: Size, scale: float = 1) -> Contour:
@@ -79,7 +79,7 @@ class Canvas:
         return Contour(int(self.random() * 2**53), outer * scale, inner * scale)
 
     def contours(self, size: Size, pattern: str) -> list[Contour]:
-        """One for each letter, equal letters being copies. The control makes all of them copies."""
+        """Make a contour for each letter, equal letters being copies. The control makes all of them copies."""
         made = {letter: self.contour(size) for letter in dict.fromkeys(pattern)}
         return [made[pattern[0] if self.variant == "identical" else letter] for letter in pattern]
 
@@ -91,13 +91,13 @@ class Canvas:
         return [first, first + (last - first) * self.uniform(low, high), last]
 
     def spread(self, centres: Sequence[complex]) -> Sequence[complex]:
-        """Every two centres must differ by a unit in x or in y."""
+        """Require every two centres to differ by a unit in x or in y."""
         for first, second in combinations(centres, 2):
             require(max(abs(first.real // 1 - second.real // 1), abs(first.imag // 1 - second.imag // 1)) >= self.unit)
         return centres
 
     def fits(self, shape: Shape) -> bool:
-        """The outermost rows and columns stay blank."""
+        """Say whether a shape leaves the outermost rows and columns blank."""
         x, y, last = shape.x, shape.y, self.width - 2
         room = min(x - 1, y - 1, last - x, last - y)
         if room < 0 or room >= shape.contour.reach:
@@ -106,7 +106,7 @@ class Canvas:
         return x + left >= 1 and y + top >= 1 and x + right <= last and y + bottom <= last
 
     def arrange(self, contours: Sequence[Contour], centres: Sequence[complex]) -> list[Shape]:
-        """All at once: every shape must fit, clear of the others."""
+        """Place all shapes at once, and require each to fit, clear of the others."""
         for centre in centres:
             require(0 < centre.real < self.width and 0 < centre.imag < self.width)
         shapes = list(map(Shape, contours, centres))
@@ -117,13 +117,13 @@ class Canvas:
         return self.arrange(contours, [self.anywhere() for _ in contours])
 
     def drop(self, contour: Contour) -> Shape:
-        """Uniform over the places where it fits."""
+        """Place a contour at random, with equal chances wherever it fits."""
         _, left, top, right, bottom = contour.stroke
         x, y = self.uniform(1 - left, self.width - 1 - right), self.uniform(1 - top, self.width - 1 - bottom)
         return Shape(contour, complex(x, y))
 
     def one_by_one(self, contours: Sequence[Contour]) -> list[Shape]:
-        """Only the newest shape moves until it is clear."""
+        """Place shapes in turn. Only the newest moves until it is clear."""
         shapes: list[Shape] = []
         self.tries = 1000
         for contour in contours:
@@ -131,7 +131,7 @@ class Canvas:
         return shapes
 
     def place(self, what: Contour | Size, suits: Callable[[Shape], bool]) -> Shape:
-        """Spends one of `self.tries` on each place that fits. Given only a size, it keeps drawing new contours."""
+        """Drop a shape until it suits, spending one of `self.tries` each time. Given a size, draw new contours too."""
         while True:
             contour = self.contour(what) if isinstance(what, str) else what
             for _ in range(TRIES_PER_CONTOUR):
@@ -141,7 +141,7 @@ class Canvas:
                     return shape
 
     def add(self, what: Contour | Size, suits: Callable[[Shape], bool], tries: int = 10) -> Shape:
-        """Each try is anywhere on the canvas, and of a new contour if only a size is given."""
+        """Try a shape anywhere on the canvas until it suits and fits. Given a size, draw a new contour each time."""
         for _ in range(tries):
             shape = Shape(self.contour(what) if isinstance(what, str) else what, self.anywhere())
             if suits(shape) and self.fits(shape):

@@ -21,7 +21,7 @@ MAX_POINTS_PER_PX = 64
 
 @njit(cache=True, inline="always")
 def _in_square(state: np.uint64) -> tuple[np.uint64, complex]:
-    """SplitMix64, whose stream, unlike a library's, never changes. The point is uniform in [-1, 1] squared."""
+    """Draw a uniform point in [-1, 1] squared with SplitMix64, whose stream, unlike a library's, never changes."""
     state += np.uint64(0x9E3779B97F4A7C15)
     bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -54,7 +54,7 @@ def _midpoint(state: np.uint64, start: complex, end: complex, outer: float) -> t
 
 @njit(cache=True)
 def contour(seed: int, outer: float, inner: float) -> Points:
-    """Four corners in a ring, joined by sides roughened by midpoint displacement, turned at random."""
+    """Join four corners in a ring by sides roughened by midpoint displacement, and turn the whole at random."""
     state = np.uint64(seed)
     points = np.empty(int(MAX_POINTS_PER_PX * outer), np.complex128)
     corners = np.zeros(5, np.int64)
@@ -97,7 +97,7 @@ def contour(seed: int, outer: float, inner: float) -> Points:
 
 @njit(cache=True)
 def trace(outline: Points, factor: complex, mirrored: bool) -> tuple[Ink, int, int, int, int]:
-    """The one-pixel stroke of a contour after it is mirrored top to bottom and multiplied by `factor`, and its box.
+    """Give a contour's one-pixel stroke and its box, once it is mirrored top to bottom and multiplied by `factor`.
 
     Each side is halved until each piece's ends are neighbours. So corners stay sharp, and a diagonal step is one move.
     """
@@ -125,7 +125,7 @@ def trace(outline: Points, factor: complex, mirrored: bool) -> tuple[Ink, int, i
 
 @njit(cache=True)
 def fill(ink: Ink, left: int, top: int, right: int, bottom: int) -> Mask:
-    """Over the box, 1 for the stroke and all that it encloses."""
+    """Make a mask of the box, with 1 for the stroke and all that it encloses."""
     # Two rings of padding: the outer one stops the flood and the inner one leads it round the shape.
     width, height = right - left + 5, bottom - top + 5
     unseen, stroke, flooded = 1, 2, 0
@@ -148,7 +148,7 @@ def fill(ink: Ink, left: int, top: int, right: int, bottom: int) -> Mask:
 
 @njit(cache=True)
 def shared(first: Mask, second: Mask, across: int, down: int) -> int:
-    """The pixels common to two masks, when the second's corner is at (across, down) in the first."""
+    """Count the pixels common to two masks, when the second's corner is at (across, down) in the first."""
     count = 0
     left, right = max(0, across), min(first.shape[1], across + second.shape[1])
     for row in range(max(0, down), min(first.shape[0], down + second.shape[0])):
@@ -160,7 +160,7 @@ def shared(first: Mask, second: Mask, across: int, down: int) -> int:
 
 @njit(cache=True)
 def farther(first: Ink, second: Ink, across: int, down: int, slack: int, limit: int) -> bool:
-    """Whether all city-block distances between two strokes exceed `limit`, after `slack` comes off each axis."""
+    """Say whether all city-block distances between two strokes exceed `limit`, after `slack` comes off each axis."""
     xs, ys = first[0], first[1]
     zero, spare = np.int16(0), np.int16(slack)
     for index in range(second.shape[1]):

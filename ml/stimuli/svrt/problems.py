@@ -147,7 +147,7 @@ def same_on_a_square(c: Canvas, label: int) -> Scene:
 
 
 def _in_rows(c: Canvas, looks: Sequence[Sequence[Contour]], partner_x: Callable[[float], float]) -> list[Scene]:
-    """Three shapes, each with a partner on its row, in places that suit every one of `looks`."""
+    """Place three shapes, each with a partner on its row, where every one of `looks` would be legal."""
     for _ in range(1000):
         originals = [c.inset() for _ in range(3)]
         centres = originals + [complex(partner_x(each.real), each.imag) for each in originals]

@@ -35,14 +35,14 @@ class Contour:
         self._body: kernels.Mask | None = None
 
     def times(self, factor: complex) -> "Contour":
-        """A copy, scaled by the factor's size and turned through its angle."""
+        """Make a copy, scaled by the factor's size and turned through its angle."""
         copy = Contour(*self._ring)
         copy._points, copy._factor, copy._mirrored = self.points, self._factor * factor, self._mirrored
         copy.reach = self._ring[1] * abs(copy._factor) + 1.5
         return copy
 
     def mirrored(self, normal: complex = 1) -> "Contour":
-        """A copy reflected in the line at right angles to `normal`: by default, left to right."""
+        """Make a copy reflected in the line at right angles to `normal`: by default, left to right."""
         copy = self.times(1)
         copy._factor, copy._mirrored = -((normal / abs(normal)) ** 2) * self._factor.conjugate(), not self._mirrored
         return copy
@@ -90,12 +90,12 @@ def _farther(first: Shape, second: Shape, slack: int, limit: int) -> bool:
 
 
 def clear(first: Shape, second: Shape, margin_px: int = 0) -> bool:
-    """At least one blank pixel lies between the outlines, and a city-block margin beyond that."""
+    """Say whether at least one blank pixel lies between the outlines, and a city-block margin beyond that."""
     return _farther(first, second, 1, margin_px)
 
 
 def within(first: Shape, second: Shape, distance_px: int) -> bool:
-    """The outlines come this close, in city-block distance."""
+    """Say whether the outlines come this close, in city-block distance."""
     return not _farther(first, second, 0, distance_px)
 
 
@@ -114,7 +114,7 @@ def outside(first: Shape, second: Shape, margin_px: int = 0) -> bool:
 
 
 def shared_pixels(first: Shape, second: Shape) -> int:
-    """Of the filled shapes, outlines included."""
+    """Count the pixels that two filled shapes share, outlines included."""
     across, down = second.x - first.x, second.y - first.y
     if across * across + down * down > (first.contour.reach + second.contour.reach) ** 2:
         return 0
@@ -137,7 +137,7 @@ def touching(shape: Shape, group: Iterable[Shape], most_pixels: int) -> bool:
 
 
 def in_line(first: complex, middle: complex, last: complex, tolerance_px: float) -> bool:
-    """`middle` lies between the other two, this close to the line that joins them."""
+    """Say whether `middle` lies between the other two, this close to the line that joins them."""
     if first == last:
         return False
     along = (middle - first) / (last - first)
@@ -145,7 +145,7 @@ def in_line(first: complex, middle: complex, last: complex, tolerance_px: float)
 
 
 def circumcentre(first: complex, second: complex, third: complex) -> complex | None:
-    """None for points on one line."""
+    """Find the point that is equally far from all three, or None if they lie on one line."""
     one, other = second - first, third - first
     area = (one.conjugate() * other).imag
     return first + (other * abs(one) ** 2 - one * abs(other) ** 2) / (2j * area) if area else None

@@ -61,13 +61,13 @@ class OriginalNames:
         return pairs
 
     def telling_namesakes(self, images: Names) -> Pairs:
-        """Pairs whose names are the same and hold a word that no other has, such as tabby. That is no coincidence."""
+        """Pair equal names that hold a word which no other has, such as tabby. That is no coincidence."""
         short = _without_shared_words(images)
         return {image: self._telling[words] for image, words in short.items() if words in self._telling}
 
 
 def _owners(originals: Names, own_versions: Pairs, reading: Reading) -> dict[Words, int]:
-    """The original that each start of a name stands for."""
+    """Find the original that each start of a name stands for."""
     whole_names = {words: original for original, words in originals.items()}
     if reading.is_whole:
         return whole_names
@@ -97,12 +97,12 @@ def _as_read(names: Names, reading: Reading) -> Names:
 
 
 def _starts(words: Words) -> Iterator[Words]:
-    """Longest first."""
+    """Yield each start of a name, the longest first."""
     return (words[:length] for length in range(len(words), 0, -1))
 
 
 def _without_shared_words(names: Names) -> Names:
-    """A lone name is left whole, and every name keeps a word."""
+    """Drop the words that begin or end nearly every name. A lone name is left whole, and each keeps a word."""
     for end, rest in ((0, slice(1, None)), (-1, slice(None, -1))):
         while ends := Counter(words[end] for words in names.values() if len(words) > 1):
             shared, count = ends.most_common(1)[0]

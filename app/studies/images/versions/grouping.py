@@ -36,7 +36,7 @@ class Findings(NamedTuple):
 def group_versions(
     images: Sequence[Picture], looks: Look, training_condition: str, made_from_one: Mapping[str, str]
 ) -> Grouping:
-    """`made_from_one` pairs files that their generator's table shows to be versions."""
+    """Give each image its picture. `made_from_one` pairs files that their generator's table shows to be versions."""
     is_all_named = all(image.version_of for image in images)
     found = Findings([], {}) if is_all_named else _infer(images, looks, training_condition)
     groups, matches = _join(images, [*_given_links(images, training_condition, made_from_one), *found.links])
@@ -98,7 +98,7 @@ def _given_links(
 
 
 def _infer(images: Sequence[Picture], looks: Look, training_condition: str) -> Findings:
-    """Each folder is compared with the training images and with one test folder, not with every other folder."""
+    """Look for versions by comparing each folder with the training images and one test folder, not with all."""
     words = [words_of(image.file) for image in images]
     folders = _folders(images)
     has_split = images[0].split is not None
@@ -132,7 +132,7 @@ def _infer(images: Sequence[Picture], looks: Look, training_condition: str) -> F
 
 
 def _folders(images: Sequence[Picture]) -> dict[Place, Folder]:
-    """In the order of their pixels' hashes, so that the order of a manifest's rows changes nothing."""
+    """Sort images into folders in the order of their hashes, so that the order of a manifest changes nothing."""
     folders: dict[Place, Folder] = defaultdict(lambda: defaultdict(list))
     for at in sorted(range(len(images)), key=lambda at: (images[at].hash, images[at].file)):
         folders[Place(images[at].split, images[at].condition)][images[at].category].append(at)
@@ -159,7 +159,7 @@ def _notes(images: Sequence[Picture], matches: dict[str, str], namesakes: Pairs)
 
 
 def _names_across_categories(images: Sequence[Picture]) -> Iterator[str]:
-    """That is right for one face with two expressions, and a slip where each category's pictures are numbered anew."""
+    """Note picture names in several categories: right for one face's expressions, a slip if each is numbered anew."""
     categories: dict[str, set[str]] = defaultdict(set)
     for image in images:
         if image.version_of:

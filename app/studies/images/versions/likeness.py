@@ -47,7 +47,7 @@ def look_of(pixels: Pixels, content_px: int) -> Look:
 
 
 def _local_contrast(plane: Rows) -> Rows:
-    """Without the slow changes that unrelated photographs share, such as a bright sky over dark ground."""
+    """Shrink a plane to a grid, without the slow changes that unrelated photographs share, such as a bright sky."""
     grid = _CELL_MEANS @ plane @ _CELL_MEANS.T
     return unit_rows((grid - _SMOOTHING @ grid @ _SMOOTHING.T).reshape(1, -1))
 
@@ -72,7 +72,7 @@ def _ring_points() -> NDArray[np.float64]:
 
 
 def _bands() -> Indices:
-    """For each frequency, the number of its octave and slant. Those in none get a number beyond."""
+    """Number each frequency by its octave and slant. Those in no octave get a number beyond."""
     down, across = np.meshgrid(*[np.fft.fftfreq(SIDE_PX, 1 / SIDE_PX)] * 2, indexing="ij")
     octave = np.floor(np.log2(np.maximum(np.hypot(down, across), 1))) - 1
     slant = np.round(np.arctan2(down, across) / np.pi * SLANTS) % SLANTS
@@ -88,7 +88,7 @@ _NINE_QUANTILES = (np.linspace(0.05, 0.95, 9) * SIDE_PX**2).astype(np.intp)
 
 
 def unit_rows(rows: NDArray[np.floating]) -> Rows:
-    """The product of two such rows is their similarity: 1 for the same, and about 0 for the unrelated."""
+    """Scale rows to length 1. The product of two is then their similarity: 1 if the same, about 0 if unrelated."""
     floats = rows.astype(np.float32)
     # The floor keeps a blank image's rounding errors from being blown up into a pattern.
     lengths: Rows = np.maximum(np.linalg.norm(floats, axis=1, keepdims=True), 1e-4)

@@ -55,7 +55,7 @@ class Lookalikes:
         self.neighbours = cache(lambda aspect, category: nearest(self._rows(aspect, category)))
 
     def in_folder(self, images: Folder, namesakes: Pairs, *, is_distorted: bool) -> list[Link]:
-        """The originals have every category that the images have."""
+        """Link images to the originals that they look like. The originals must have every category of theirs."""
         view = max(_VIEWS, key=lambda view: self._mean_lead(images, view))
         clear: dict[Link, float] = {}
         for category, own in images.items():
@@ -81,7 +81,7 @@ class Lookalikes:
         return [link for link, similarity in clear.items() if similarity >= needed[link.evidence]]
 
     def _mutual(self, images: Folder, view: View) -> Iterator[Link]:
-        """Pairs of which each is the other's nearest."""
+        """Link the pairs of which each is the other's nearest."""
         for category, own in images.items():
             own_rows, their_rows = view.of(self._looks, own), self._rows(view.aspect, category)
             found, found_back = nearest(own_rows, their_rows), nearest(their_rows, own_rows)
@@ -90,7 +90,7 @@ class Lookalikes:
                     yield Link(own[at], self._originals[category][candidate], Evidence.RESEMBLANCE)
 
     def _mean_lead(self, images: Folder, view: View) -> float:
-        """How far a few images' best matches lead the next best in this view. The plain view wins a close call."""
+        """Measure how far a few images' best matches lead the next best in a view. The plain one wins a close call."""
         leads = []
         for category, own in images.items():
             similarities = view.of(self._looks, own[:SAMPLE_IMAGES]) @ self._rows(view.aspect, category).T

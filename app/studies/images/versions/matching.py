@@ -40,11 +40,11 @@ class Originals:
         }
 
     def own_versions(self) -> list[Link]:
-        """Those that lie side by side in this folder, such as 07_flip beside 07, or a copy that was saved again."""
+        """Link the versions within this folder, such as 07_flip beside 07, or a copy that was saved again."""
         return [*self._siblings.links(), *self._near_copies_in(self._folder)]
 
     def versions_in(self, images: Folder, *, is_distorted: bool) -> Comparison:
-        """For images in another condition a telling name is enough, even where the pixels show nothing."""
+        """Link a folder's images to these. In another condition a telling name is enough, whatever the pixels."""
         if not (images := {category: own for category, own in images.items() if category in self._folder}):
             return Comparison([], {}, {})
         names = {category: self._names_of(own) for category, own in images.items()}

@@ -22,7 +22,7 @@ CONTINUUM_SHARE = 0.2
 
 
 def near_copies(looks: Look, images: list[int], originals: list[int], neighbours: Nearest) -> Iterator[Link]:
-    """Both are of one category, and they may be the same images. `neighbours` are the originals' among themselves."""
+    """Link copies to originals of one category, which may be the same list. `neighbours` are among the originals."""
     their_rows = View().of(looks, originals)
     spread = 1 - np.square(their_rows.mean(axis=0)).sum()
     # On a continuum of tilts or sizes, two different stimuli can be as close as any copies. The best may be a copy.
