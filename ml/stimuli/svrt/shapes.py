@@ -5,6 +5,7 @@ first tries to answer from centres and boxes.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from ml.stimuli.svrt import kernels
@@ -23,21 +24,16 @@ class Stroke(NamedTuple):
 class Contour:
     """A random closed outline in a ring about its centre, or a scaled, turned or mirrored copy of one."""
 
-    __slots__ = ("_body", "_factor", "_mirrored", "_points", "_ring", "_stroke", "reach")
-
     def __init__(self, seed: int, outer: float, inner: float) -> None:
         self._ring = seed, float(outer), float(inner)
         self._factor, self._mirrored = 1 + 0j, False
         # No pixel is further than this from the centre.
         self.reach = outer + 1.5
-        self._points: kernels.Points | None = None
-        self._stroke: Stroke | None = None
-        self._body: kernels.Mask | None = None
 
     def times(self, factor: complex) -> "Contour":
         """Make a copy, scaled by the factor's size and turned through its angle."""
         copy = Contour(*self._ring)
-        copy._points, copy._factor, copy._mirrored = self.points, self._factor * factor, self._mirrored
+        copy.points, copy._factor, copy._mirrored = self.points, self._factor * factor, self._mirrored
         copy.reach = self._ring[1] * abs(copy._factor) + 1.5
         return copy
 
@@ -47,23 +43,17 @@ class Contour:
         copy._factor, copy._mirrored = -((normal / abs(normal)) ** 2) * self._factor.conjugate(), not self._mirrored
         return copy
 
-    @property
+    @cached_property
     def points(self) -> kernels.Points:
-        if self._points is None:
-            self._points = kernels.contour(*self._ring)
-        return self._points
+        return kernels.contour(*self._ring)
 
-    @property
+    @cached_property
     def stroke(self) -> Stroke:
-        if self._stroke is None:
-            self._stroke = Stroke(*kernels.trace(self.points, self._factor, self._mirrored))
-        return self._stroke
+        return Stroke(*kernels.trace(self.points, self._factor, self._mirrored))
 
-    @property
+    @cached_property
     def body(self) -> kernels.Mask:
-        if self._body is None:
-            self._body = kernels.fill(*self.stroke)
-        return self._body
+        return kernels.fill(*self.stroke)
 
 
 class Shape:
