@@ -226,8 +226,7 @@ def erase(connection: sa.Connection, participant: Participant, outcome: str) -> 
 
     Call `Database.erase_log` after the commit.
     """
-    source = connection.scalar(sa.select(observers.c.source).where(observers.c.id == participant.id))
-    if source == "collected":
+    if participant.source == "collected":
         trace = {"number": participant.number, "secret_hash": participant.secret_hash}
         if recruit := connection.execute(sa.select(recruits).where(recruits.c.id == participant.id)).first():
             connection.execute(stray_submissions.delete().where(stray_submissions.c.id_hash == recruit.id_hash))

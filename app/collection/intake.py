@@ -27,7 +27,6 @@ from ml.errors import RefusedError
 
 @dataclass
 class Sender(Enrolled):
-    source: str
     exclusion: str | None
     # When their block's first image went out, if it has.
     at: datetime | None

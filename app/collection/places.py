@@ -44,5 +44,4 @@ def has_lost_place(connection: sa.Connection, study: Study, participant: Partici
     began = participant.answered or participant.images_sent_to
     if began or participant.seen_at > now() - DROPPED_OUT_AFTER:
         return False
-    source = connection.scalar(sa.select(observers.c.source).where(observers.c.id == participant.id))
-    return source == "collected" and is_full(connection, study)
+    return participant.source == "collected" and is_full(connection, study)

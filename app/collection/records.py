@@ -7,12 +7,13 @@ from app.errors import NotLoggedInError
 from app.store.participants import Participant
 from app.store.rows import first_row, select_fields
 from app.store.tables.participants import participants, recruits
+from app.store.tables.trials import observers
 
 NOT_ENROLLED = "This browser is not enrolled in the study."
 
-
-_BY_SECRET = select_fields(Participant, participants).where(participants.c.secret_hash == sa.bindparam("hash"))
-_LOCKED = _BY_SECRET.with_for_update(key_share=True)
+_PARTICIPANTS = select_fields(Participant, participants, observers).join(observers)
+_BY_SECRET = _PARTICIPANTS.where(participants.c.secret_hash == sa.bindparam("hash"))
+_LOCKED = _BY_SECRET.with_for_update(key_share=True, of=participants)
 
 
 def find_participant(connection: sa.Connection, secret: str, *, lock: bool = False) -> Participant | None:

@@ -18,7 +18,6 @@ from app.design.words import Saying
 from app.errors import NotFoundError
 from app.store.participants import Participant
 from app.store.tables.studies import studies
-from app.store.tables.trials import observers
 from app.studies.stimuli import leading_pngs
 from app.studies.study import Study, study_by_id
 
@@ -102,7 +101,7 @@ def _ending(connection: sa.Connection, study: Study, participant: Participant, o
 
 def _has_earned_exit(connection: sa.Connection, study: Study, participant: Participant) -> bool:
     """Both endings are paid. A rehearsal may show their codes only while nobody can be paid for one."""
-    if connection.scalar(sa.select(observers.c.source).where(observers.c.id == participant.id)) == "collected":
+    if participant.source == "collected":
         return participant.impossible is None
     has_been_open = sa.exists().where(studies.c.name == study.name, studies.c.opened_at.is_not(None))
     return not connection.scalar(sa.select(has_been_open))

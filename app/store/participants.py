@@ -17,10 +17,11 @@ _PROGRESS = attrgetter(*Progress._fields)
 
 @dataclass
 class Enrolled:
-    """The columns that every trial needs. tables/participants.py says what each of them means."""
+    """The columns that every trial needs. tables/participants.py and tables/trials.py say what they mean."""
 
     id: int
     study_id: int
+    source: str
     secret_hash: str
     tab: str | None
     seed: str
@@ -52,9 +53,7 @@ class Human(Participant):
     """A participant with their observer's columns. Someone imported has only those, and the others are None."""
 
     name: str
-    source: str
     exclusion: str | None
-    created_at: datetime
     consent_version: str
     consented_at: datetime
     ended_at: datetime | None
