@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from app.accounts.passwords import has_accounts
 from app.errors import ForbiddenError, NotFoundError
-from app.store.rows import read_rows, select_fields
+from app.store.rows import first_row, read_rows, select_fields
 from app.store.schema import now
 from app.store.tables.accounts import accounts, tokens
 
@@ -59,8 +59,7 @@ def _valid(purpose: Purpose, secret: str) -> sa.ColumnElement[bool]:
 
 def account_of(connection: sa.Connection, purpose: Purpose, secret: str) -> Account | None:
     query = sa.select(accounts.c.id, accounts.c.name, tokens.c.read_only).join(tokens).where(_valid(purpose, secret))
-    row = connection.execute(query).first()
-    return Account(*row) if row else None
+    return first_row(Account, connection.execute(query))
 
 
 def end_login(connection: sa.Connection, secret: str) -> None:
@@ -82,20 +81,19 @@ def check_setup_token(connection: sa.Connection, secret: str) -> None:
 @dataclass
 class ApiToken:
     id: int
-    # Its account's.
-    name: str
     label: str
     read_only: bool
     created_at: datetime
 
 
-def api_tokens(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[ApiToken]:
-    query = select_fields(ApiToken, tokens, accounts).join(accounts).where(tokens.c.purpose == "api", *where)
+def api_tokens(connection: sa.Connection, account_id: int) -> list[ApiToken]:
+    query = select_fields(ApiToken, tokens).where(tokens.c.purpose == "api", tokens.c.account_id == account_id)
     return read_rows(ApiToken, connection.execute(query.order_by(tokens.c.id)))
 
 
-def revoke_token(connection: sa.Connection, token_id: int, *where: sa.ColumnElement[bool]) -> None:
-    if not connection.execute(
-        tokens.delete().where(tokens.c.id == token_id, tokens.c.purpose == "api", *where)
-    ).rowcount:
+def revoke_token(connection: sa.Connection, token_id: int, *, owner: Account | None = None) -> None:
+    """Delete an API token. With an `owner`, it must be one of theirs."""
+    is_theirs = tokens.c.account_id == owner.id if owner else sa.true()
+    delete = tokens.delete().where(tokens.c.id == token_id, tokens.c.purpose == "api", is_theirs)
+    if not connection.execute(delete).rowcount:
         raise NotFoundError(f"There is no API token {token_id}.")

@@ -62,7 +62,7 @@ def list_accounts() -> None:
     with connect()[1].read() as connection:
         for account in connection.execute(accounts.select().order_by(accounts.c.name)).all():
             print(account.name)
-            for each in api_tokens(connection, accounts.c.id == account.id):
+            for each in api_tokens(connection, account.id):
                 print(f"  token {each.id}: {each.label}{' (read only)' if each.read_only else ''}")
 
 

@@ -7,11 +7,10 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from app.accounts import passwords, tokens
 from app.errors import ForbiddenError
 from app.store.connection import Database
-from app.store.tables.accounts import tokens as token_table
 from app.web.dependencies import LOGIN_COOKIE, Db, Login, RowId
 from app.web.guard import is_local_path
 from app.web.pages import public_url, redirect, render
-from app.web.shown_once import page_showing, redirect_showing
+from app.web.shown_once import redirect_showing, render_showing
 from ml.errors import RefusedError
 
 public_router = APIRouter()
@@ -85,10 +84,8 @@ def log_out(request: Request, database: Db) -> Response:
 @router.get("/account")
 def account_page(request: Request, database: Db, account: Login) -> Response:
     with database.read() as connection:
-        own = tokens.api_tokens(connection, token_table.c.account_id == account.id)
-    return page_showing(
-        request, lambda shown: render(request, "accounts/account.html", tokens=own, secret=shown.get("token"))
-    )
+        own = tokens.api_tokens(connection, account.id)
+    return render_showing(request, "accounts/account.html", tokens=own)
 
 
 @router.post("/account/tokens")
@@ -110,5 +107,5 @@ def add_token(
 @router.post("/account/tokens/{token_id}/revoke")
 def revoke_token(database: Db, account: Login, token_id: RowId) -> Response:
     with database.write() as connection:
-        tokens.revoke_token(connection, token_id, token_table.c.account_id == account.id)
+        tokens.revoke_token(connection, token_id, owner=account)
     return redirect("/account")

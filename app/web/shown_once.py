@@ -1,11 +1,11 @@
 """Showing a secret that a POST has just made. The page is reached by a redirect, so that a reload makes no other."""
 
-from collections.abc import Callable
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Request, Response
 
-from app.web.pages import public_url, redirect
+from app.web.pages import public_url, redirect, render
 
 COOKIE = "eyetoeye_shown_once"
 LIFETIME_S = 60
@@ -19,10 +19,10 @@ def redirect_showing(request: Request, path: str, **values: str) -> Response:
     return response
 
 
-def page_showing(request: Request, page: Callable[[dict[str, str]], Response]) -> Response:
-    """Render `page` with the values that `redirect_showing` sent here, if any, and forget them."""
+def render_showing(request: Request, template: str, **context: Any) -> Response:
+    """Render a page with the values that `redirect_showing` sent here as `shown_once`, and forget them."""
     values = dict(parse_qsl(request.cookies.get(COOKIE, "")))
-    response = page(values)
+    response = render(request, template, shown_once=values, **context)
     if values:
         response.delete_cookie(COOKIE, path=request.url.path)
     return response

@@ -23,7 +23,7 @@ from app.studies.study import Study
 from app.web.access import study_for
 from app.web.dependencies import CurrentStudy, Db, Login, RowId
 from app.web.pages import attachment, public_url, redirect, render
-from app.web.shown_once import page_showing, redirect_showing
+from app.web.shown_once import redirect_showing, render_showing
 from ml.errors import RefusedError
 
 PAGE_ROWS = 50
@@ -101,17 +101,11 @@ def remove_rehearsals(
 
 @router.get("/participants/{observer_id}")
 def person_page(request: Request, study: CurrentStudy, database: Db, observer_id: RowId) -> Response:
-    return page_showing(request, lambda shown: _person_page(request, study, database, observer_id, shown))
-
-
-def _person_page(
-    request: Request, study: Study, database: Database, observer_id: int, shown_once: dict[str, str]
-) -> Response:
     labels = study.definition.protocol.labels
     with database.read() as connection:
         person = monitor.find_person(connection, study, observer_id)
         credit = sa.select(*recruits.c["credited_at", "credit_problem"]).where(recruits.c.id == observer_id)
-        return render(
+        return render_showing(
             request,
             "people/person.html",
             study=study,
@@ -123,8 +117,6 @@ def _person_page(
             recruit=connection.execute(credit).first(),
             bonus=bonus_of(connection, observer_id),
             owed=next(iter(bonuses_owed(connection, study, participants.c.id == observer_id)), None),
-            link=shown_once.get("link"),
-            recruiter_id=shown_once.get("recruiter_id"),
         )
 
 
