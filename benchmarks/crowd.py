@@ -10,7 +10,7 @@ from app.accounts.tokens import new_secret
 from app.collection.simulation import SCREEN, perfect_trial
 from app.design.texts import consent_version, text_html
 from app.store.connection import Database
-from app.store.tables.intake import block_starts
+from app.store.tables.participants import block_starts
 from app.studies.study import Study
 
 RETRY_AFTER_S = 0.2

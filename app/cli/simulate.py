@@ -9,10 +9,10 @@ lazy import httpx2
 
 from app.cli.common import connect, named_study, progress_bar
 from ml.errors import RefusedError
-lazy from app.collection.rehearsals import remove_rehearsals
+lazy from app.collection.enrolment import remove_rehearsals
 lazy from app.collection.simulation import Visitor, guesser, simulation_pass
 lazy from app.phrases import counted
-lazy from app.web.private_server import private_server
+lazy from app.web.process import private_server
 
 
 def simulate(

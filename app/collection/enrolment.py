@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from itertools import count
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 
@@ -18,7 +18,8 @@ from app.design.people import Question
 from app.design.texts import consent_version, text_html
 from app.errors import ConflictError, ForbiddenError, NotFoundError, NotLoggedInError
 from app.phrases import duration
-from app.store.connection import insert_new
+from app.store.connection import Database, insert_new
+from app.store.observers import remove_observers, start_removing
 from app.store.participants import Participant, log_browser_events, log_event
 from app.store.schema import now
 from app.store.tables.participants import consents, departures, participants, recruits, simulation_passes
@@ -234,6 +235,15 @@ def erase(connection: sa.Connection, participant: Participant, outcome: str) -> 
                 trace["id_hash"] = recruit.id_hash
         connection.execute(departures.insert().values(study_id=participant.study_id, outcome=outcome, **trace))
     connection.execute(observers.delete().where(observers.c.id == participant.id))
+
+
+def remove_rehearsals(database: Database, study: Study, source: Literal["preview", "simulated"]) -> int:
+    """Delete a study's previews or its simulated participants, and give their number."""
+    people = (observers.c.study_id == study.id, observers.c.source == source, observers.c.kind == "human")
+    with database.write() as connection:
+        observer_ids = start_removing(connection, *people)
+    remove_observers(database, observer_ids)
+    return len(observer_ids)
 
 
 def was_erased(connection: sa.Connection, secret: str) -> bool:

@@ -17,8 +17,7 @@ from app.design.course import Course, Place, Progress
 from app.errors import ConflictError, NotLoggedInError
 from app.store.participants import Enrolled, log_browser_events, log_event
 from app.store.rows import read_rows, select_fields
-from app.store.tables.intake import block_starts
-from app.store.tables.participants import participants
+from app.store.tables.participants import block_starts, participants
 from app.store.tables.trials import observers, trials
 from app.studies.exclusions import apply_exclusions
 from app.studies.study import Study, study_by_id

@@ -1,5 +1,6 @@
 """What a route can ask for in its signature."""
 
+import re
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import FormData
 
 from app.accounts.tokens import Account, Purpose, account_of
+from app.collection.messages import SECRET_HEADER
 from app.errors import ForbiddenError, NotLoggedInError
 from app.settings import Settings
 from app.store.connection import Database
@@ -19,6 +21,7 @@ from app.web.guard import SAFE_METHODS
 
 LOGIN_COOKIE = "eyetoeye_login"
 MAX_POSTED_FILES = 1000
+SECRET_SHAPE = re.compile(r"[A-Za-z0-9_-]{32,64}")
 
 RowId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
@@ -87,3 +90,14 @@ async def _form(request: Request, _: Login) -> AsyncIterator[FormData]:
 # FastAPI reads declared form fields before any dependency, so a stranger could fill the disk through a route that
 # takes large uploads. This reads the body only after the login has been checked.
 PostedForm = Annotated[FormData, Depends(_form)]
+
+
+async def sent_secret(request: Request) -> str:
+    """Read the secret that a participant's browser made. It stands for them, so they need no login."""
+    secret = request.headers.get(SECRET_HEADER, "")
+    if not SECRET_SHAPE.fullmatch(secret):
+        raise NotLoggedInError(f"The {SECRET_HEADER} header should hold the participant's secret.")
+    return secret
+
+
+Secret = Annotated[str, Depends(sent_secret)]

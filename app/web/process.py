@@ -4,7 +4,9 @@ import gc
 import signal
 import socket
 import threading
-from contextlib import ExitStack, closing
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -65,6 +67,23 @@ def run_server(
             pass
 
 
+@contextmanager
+def private_server(settings: Settings, database: Database) -> Iterator[str]:
+    """Serve on a free local port while the block lasts, for a command that plays participants, and give the URL."""
+    listener = listen(LOOPBACK, 0)
+    url = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+    server = uvicorn.Server(uvicorn.Config(create_app(settings, database), log_level="warning", access_log=False))
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    while thread.is_alive() and not server.started:
+        time.sleep(0.01)
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
 def _print_links(settings: Settings, database: Database, listener: socket.socket, links: dict[str, str]) -> None:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
@@ -82,7 +101,6 @@ def _serve_front(settings: Settings, database: Database, listener: socket.socket
 
 def _serve_dashboard(settings: Settings, database: Database, listener: socket.socket) -> None:
     give_way(5)
-
     use_helpers(settings.request_memory_mb)
     _serve(create_app(settings, database), listener, trusted_proxies=LOOPBACK)
 

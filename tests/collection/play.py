@@ -14,8 +14,7 @@ from app.collection.courses import Courses
 from app.collection.records import require_participant
 from app.collection.simulation import Visitor
 from app.store.schema import metadata
-from app.store.tables.intake import block_starts
-from app.store.tables.participants import events
+from app.store.tables.participants import block_starts, events
 from app.store.tables.trials import observers, trials
 
 PROLIFIC = {

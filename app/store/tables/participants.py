@@ -130,3 +130,12 @@ simulation_passes = sa.Table(
     sa.Column("hash", sa.Text, primary_key=True),
     owned_by("study_id", "studies.id"),
 )
+
+# When the first image of each participant's latest block went out: an impossible.ClockReading.
+block_starts = sa.Table(
+    "block_starts",
+    metadata,
+    sa.Column("id", sa.Integer, sa.ForeignKey("participants.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("uptime_s", sa.Double, nullable=False),
+)

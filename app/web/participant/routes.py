@@ -16,10 +16,9 @@ from app.store.connection import Database
 from app.store.tables.participants import departures
 from app.studies.study import Study
 from app.web.access import study_for_participant
-from app.web.dependencies import Config, Db, MaybeLogin
+from app.web.dependencies import Config, Db, MaybeLogin, Secret
 from app.web.pages import public_url, render
 from app.web.participant.credits import retrying_credits
-from app.web.participant.secret_header import Secret
 from ml.errors import RefusedError
 
 router = APIRouter(lifespan=retrying_credits)

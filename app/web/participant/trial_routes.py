@@ -15,8 +15,7 @@ from app.collection.messages import MAX_POSITION, Delivery
 from app.collection.records import require_participant
 from app.errors import field_problems
 from app.store.connection import Database
-from app.web.dependencies import Db
-from app.web.participant.secret_header import Secret, sent_secret
+from app.web.dependencies import Db, Secret, sent_secret
 from ml.errors import RefusedError
 
 router = APIRouter()

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from app.collection import enrolment, listings, monitor, places, readings, rehearsals
+from app.collection import enrolment, listings, monitor, places, readings
 from app.collection.payment.payments import bonus_of, bonuses_owed
 from app.collection.records import recruiter_id_of
 from app.collection.recruiters import entry_path, id_hash, person_query
@@ -95,7 +95,7 @@ def find_by_recruiter_id(study: CurrentStudy, database: Db, account: Login, recr
 def remove_rehearsals(
     study: CurrentStudy, database: Db, source: Annotated[Literal["preview", "simulated"], Form()]
 ) -> Response:
-    rehearsals.remove_rehearsals(database, study, source)
+    enrolment.remove_rehearsals(database, study, source)
     return redirect(f"{study.path}/participants")
 
 
