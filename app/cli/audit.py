@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.common import SetOptions, Variant, connect, named_study, progress_bar, set_options
+from app.cli.common import Conditions, SetOptions, Size, Variant, connect, named_study, progress_bar, set_options
 from ml.errors import RefusedError
 lazy from app.design.definition import OWN_IMAGES, Stimuli, stimuli_from
 lazy from app.errors import NotFoundError
@@ -31,14 +31,9 @@ def audit(
     ],
     option: SetOptions = None,
     variant: Variant = None,
-    size: Annotated[
-        int | None, typer.Option(metavar="PX", help="Width and height.", show_default="the set's own")
-    ] = None,
+    size: Size = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="Decides which images are taken.")] = None,
-    condition: Annotated[
-        list[str] | None,
-        typer.Option(metavar="C", help="Repeat it for several conditions.", show_default="the training condition"),
-    ] = None,
+    condition: Conditions = None,
     images: Annotated[
         int | None, typer.Option(metavar="N", min=8, max=10_000, help="At most this many.", show_default="2,000")
     ] = None,

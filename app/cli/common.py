@@ -22,6 +22,11 @@ SetOptions = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="NAME=VALUE", help="An option of the set. `eyetoeye study options` lists them."),
 ]
+Size = Annotated[int | None, typer.Option(metavar="PX", help="Width and height.", show_default="the set's own")]
+Conditions = Annotated[
+    list[str] | None,
+    typer.Option(metavar="C", help="Repeat it for several conditions.", show_default="the training condition"),
+]
 Variant = Annotated[str | None, typer.Option(help="Short for --option variant=VALUE.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import SetOptions, Variant, progress_bar, set_options
+from app.cli.common import Conditions, SetOptions, Size, Variant, progress_bar, set_options
 from ml.errors import RefusedError
 lazy from app.design.definition import stimuli_from
 lazy from ml.stimuli.catalogue import open_set
@@ -19,13 +19,8 @@ def stimuli(
     per_category: Annotated[
         int, typer.Option(metavar="N", min=1, max=1_000_000, help="Images per category and condition.")
     ] = 10,
-    condition: Annotated[
-        list[str] | None,
-        typer.Option(metavar="C", help="Repeat it for several conditions.", show_default="the training condition"),
-    ] = None,
-    size: Annotated[
-        int | None, typer.Option(metavar="PX", help="Width and height.", show_default="the set's own")
-    ] = None,
+    condition: Conditions = None,
+    size: Size = None,
     seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same images.")] = 0,
     jitter: Annotated[bool, typer.Option(help="Place and scale each shape at random.")] = True,
     option: SetOptions = None,

@@ -24,7 +24,7 @@ def drawable(spec: dict[str, Any]) -> dict[str, Any]:
         # By its code, so that two labels never become one.
         return _NOT_XML.sub(lambda found: ascii(found[0]).strip("'"), text)
 
-    changed: dict[str, Any] = _with_texts(spec, safe)
+    changed: dict[str, Any] = with_texts(spec, safe)
     return changed
 
 
@@ -34,17 +34,18 @@ def with_stand_ins(spec: dict[str, Any]) -> tuple[dict[str, Any], dict[int, str]
     The second result is the table for `str.translate` that puts the emoji back.
     """
     used: set[str] = set()
-    _with_texts(spec, used.update)
+    with_texts(spec, used.update)
     wide = sorted(filter(_TWO_UNITS.match, used))
     free = (code for code in _PRIVATE_USE if chr(code) not in used)
     originals = dict(zip(free, wide, strict=False))
     stand_ins = {character: chr(code) for code, character in originals.items()}
-    return _with_texts(spec, lambda text: _TWO_UNITS.sub(lambda found: stand_ins.get(found[0], "?"), text)), originals
+    return with_texts(spec, lambda text: _TWO_UNITS.sub(lambda found: stand_ins.get(found[0], "?"), text)), originals
 
 
-def _with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+def with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """Copy a JSON value, with `change` applied to each text in it but the keys."""
     if isinstance(value, dict):
-        return {key: _with_texts(each, change) for key, each in value.items()}
+        return {key: with_texts(each, change) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_texts(each, change) for each in value]
+        return [with_texts(each, change) for each in value]
     return change(value) if isinstance(value, str) else value

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from app.analysis.measure import Metric
 from app.analysis.measures import MEASURES, all_metrics
 from app.analysis.plan import Plan
 from app.analysis.trials import HUMANS, NO_CONDITION, SIMULATED, Group, in_order
+from app.reports.links import Links
 from app.reports.plan import PUBLISHED, planned_analysis, published_estimates
 from app.store.tables.runs import ACTIVE
 from app.studies.study import Study
@@ -210,10 +211,7 @@ class Results:
 
     def link(self, path: str = "", **changes: str | bool | None) -> str:
         """Give the address of a results page in this view, or in one that differs by `changes`."""
-        query = {
-            name: "true" if value is True else value for name, value in (vars(self.view) | changes).items() if value
-        }
-        return f"{self.study.path}/results{path}" + (f"?{urlencode(query)}" if query else "")
+        return Links(f"{self.study.path}/results", vars(self.view)).link(path, **changes)
 
     def stimulus_link(self, stimulus: str) -> str:
         return self.link(f"/stimuli/{quote(stimulus, safe='')}")

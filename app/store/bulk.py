@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from itertools import islice
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -33,3 +34,11 @@ def write_in_slices[Item](
         fitting = int(len(piece) * SLICE_S / taken_s)
         size = max(1, min(fitting, 2 * size, MAX_SLICE_ITEMS))
         on_done(done := done + len(piece))
+
+
+def change_in_slices(
+    database: Database, change: sa.Update | sa.Delete, key: sa.Column[Any], values: Iterable[Any]
+) -> None:
+    """Update or delete the rows whose `key` is among the values, a slice at a time."""
+    statement = change.where(key.in_(sa.bindparam("keys", expanding=True)))
+    write_in_slices(database, values, lambda connection, piece: connection.execute(statement, {"keys": piece}))

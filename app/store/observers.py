@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.processes.progress import Report, unreported
-from app.store.bulk import write_in_slices
+from app.store.bulk import change_in_slices, write_in_slices
 from app.store.connection import Database
 from app.store.schema import now
 from app.store.tables.trials import observers, trials
@@ -68,12 +68,8 @@ def remove_observers(database: Database, observer_ids: Sequence[int], report: Re
                 own = connection.scalars(sa.select(trials.c.id).where(trials.c.observer_id == observer_id)).all()
             yield from own
 
-    def delete_from(table: sa.Table, ids: Iterable[int]) -> None:
-        delete = table.delete().where(table.c.id.in_(sa.bindparam("ids", expanding=True)))
-        write_in_slices(database, ids, lambda connection, piece: connection.execute(delete, {"ids": piece}))
-
-    delete_from(trials, trial_ids())
-    delete_from(observers, observer_ids)
+    change_in_slices(database, trials.delete(), trials.c.id, trial_ids())
+    change_in_slices(database, observers.delete(), observers.c.id, observer_ids)
 
 
 def wait_until_stored(database: Database, *where: sa.ColumnElement[bool]) -> None:

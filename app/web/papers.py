@@ -10,11 +10,11 @@ from app.papers.attempts import find_attempts, queue_missing, with_weights
 from app.papers.catalogue import PAPERS
 from app.papers.paper import Paper
 from app.papers.time_left import time_left
+from app.reports.links import Links
 from app.reports.verdicts import tallies
 from app.runs.heartbeats import live_workers
 from app.runs.weight_files import weight_names
 from app.web.dependencies import Config, Db, Login, PostedForm
-from app.web.links import Links
 from app.web.pages import attachment, redirect, render
 from app.web.results.downloads import LIBRARY, ChartKind, ChartWidth, chart_response
 from ml.errors import RefusedError

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from app.collection.recruiters import ID_SHAPE, PROLIFIC_SHAPE, id_hash
 from app.files.table import LINE, read_table
 from app.processes.helpers import isolated
-from app.store.bulk import write_in_slices
+from app.store.bulk import change_in_slices, write_in_slices
 from app.store.connection import Database, insert_new
 from app.store.rows import read_rows, select_fields
 from app.store.tables.participants import departures, participants, recruits
@@ -99,12 +99,17 @@ def recruited(connection: sa.Connection, version: Study) -> Sequence[Recruit]:
     return read_rows(Recruit, connection.execute(query))
 
 
+def _with_status(study: Study) -> sa.Select[int]:
+    has_status = participants.c.submission_status.is_not(None)
+    return sa.select(participants.c.id).where(participants.c.study_id.in_(version_ids(study)), has_status)
+
+
+def _strays(study: Study) -> sa.Select[str]:
+    return sa.select(stray_submissions.c.id_hash).where(stray_submissions.c.study_id.in_(version_ids(study)))
+
+
 def has_export(connection: sa.Connection, study: Study) -> bool:
-    matched = sa.exists().where(
-        participants.c.study_id.in_(version_ids(study)), participants.c.submission_status.is_not(None)
-    )
-    stray = sa.exists().where(stray_submissions.c.study_id.in_(version_ids(study)))
-    return bool(connection.scalar(sa.select(matched | stray)))
+    return bool(connection.scalar(sa.select(_with_status(study).exists() | _strays(study).exists())))
 
 
 def record_export(database: Database, study: Study, submissions: list[Submission], filename: str, by: str) -> None:
@@ -188,22 +193,11 @@ def _set_strays(connection: sa.Connection, study: Study, submissions: dict[str, 
 
 
 def forget_export(database: Database, study: Study, by: str) -> None:
-    with_status = sa.select(participants.c.id).where(
-        participants.c.study_id.in_(version_ids(study)), participants.c.submission_status.is_not(None)
-    )
-    strays = sa.select(stray_submissions.c.id_hash).where(stray_submissions.c.study_id.in_(version_ids(study)))
     with database.read() as connection:
-        ids = connection.scalars(with_status.order_by(participants.c.id)).all()
-        hashes = connection.scalars(strays).all()
-    clear, delete = participants.update().values(submission_status=None), stray_submissions.delete()
-    write_in_slices(
-        database, ids, lambda connection, some: connection.execute(clear.where(participants.c.id.in_(some)))
-    )
-    write_in_slices(
-        database,
-        hashes,
-        lambda connection, some: connection.execute(delete.where(stray_submissions.c.id_hash.in_(some))),
-    )
+        ids = connection.scalars(_with_status(study).order_by(participants.c.id)).all()
+        hashes = connection.scalars(_strays(study)).all()
+    change_in_slices(database, participants.update().values(submission_status=None), participants.c.id, ids)
+    change_in_slices(database, stray_submissions.delete(), stray_submissions.c.id_hash, hashes)
     _changed(database, study, by, "Prolific's exports forgotten")
 
 

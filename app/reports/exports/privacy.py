@@ -1,6 +1,7 @@
 """What must not be published: completion codes, credit tokens, contact details and paths on the lab's machines."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from app.design.definition import OWN_IMAGES, Definition, from_fields
 from app.design.people import Exits
 from app.design.secrets import codes_of, secrets_of
+from app.reports.chart_text import with_texts
 from app.store.connection import Database
 from app.studies.changes import former_secrets
 from app.studies.study import Study
@@ -44,24 +46,18 @@ def without(secrets: set[str], text: str) -> str:
 
 
 def _fields_without(secrets: set[str], definition: Definition) -> dict[str, Any]:
-    def cleaned(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: cleaned(each) for key, each in value.items()}
-        return without(secrets, value) if isinstance(value, str) else value
-
     fields = definition.model_dump(mode="json")
-    fields["description"] = cleaned(fields["description"])
-    fields["text"] = cleaned(fields["text"]) | {"language": definition.text.language}
+    fields["description"] = without(secrets, definition.description)
+    fields["text"] = with_texts(fields["text"], partial(without, secrets)) | {"language": definition.text.language}
     return fields
 
 
 def without_paths(value: Any) -> Any:
-    """JSON in which each weights file has its name alone."""
-    if isinstance(value, dict):
-        return {key: without_paths(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [without_paths(each) for each in value]
-    if isinstance(value, str) and value.lower().endswith(".safetensors") and not value.startswith("https://"):
+    """Copy a JSON value, with each weights file reduced to its name."""
+
+    def name_alone(text: str) -> str:
+        is_path = text.lower().endswith(".safetensors") and not text.startswith("https://")
         # This kind of path splits at either slash.
-        return PureWindowsPath(value).name
-    return value
+        return PureWindowsPath(text).name if is_path else text
+
+    return with_texts(value, name_alone)

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from app.errors import NotFoundError
 from app.reports.drawing import Drawing
+from app.reports.links import Links
 from app.reports.representations import figures
 from app.reports.representations.landscapes import Landscape
 from app.reports.representations.naming import naming_rates
@@ -23,7 +24,6 @@ from app.store.connection import Database
 from app.store.tables.runs import ACTIVE
 from app.studies.study import Study
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm, RowId
-from app.web.links import Links
 from app.web.pages import redirect, render
 from app.web.results.downloads import LIBRARY, ChartKind, ChartWidth, chart_response
 from ml.errors import RefusedError
