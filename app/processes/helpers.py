@@ -27,7 +27,6 @@ from ml.errors import RefusedError
 
 log = logging.getLogger("eyetoeye")
 
-
 MAX_BUSY_HELPERS = 4
 # A helper takes over a second to start, so a few are kept for the next job, unless the last one left them large.
 MAX_IDLE_HELPERS = 2
@@ -41,12 +40,6 @@ class Job(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     reports: bool
-
-
-class Progress(NamedTuple):
-    stage: str
-    done: int
-    total: int
 
 
 class Outcome(NamedTuple):
@@ -162,12 +155,9 @@ def _do_jobs(pipe: Connection) -> None:
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 
-    def report(stage: str, done: int, total: int) -> None:
-        pipe.send(Progress(stage, done, total))
-
     with suppress(EOFError):
         while True:
-            pipe.send(_outcome(pipe.recv(), report))
+            pipe.send(_outcome(pipe.recv(), report=lambda *progress: pipe.send(progress)))
 
 
 def _outcome(job: Job, report: Report) -> Outcome:

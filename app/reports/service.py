@@ -44,25 +44,25 @@ def study_estimates(
 def study_results(database: Database, study: Study, view: View | None = None) -> Results:
     """Give what pages and reports show: the same estimates, without those for pairs of single observers."""
     view = view or View()
-    return _results(database, study, view, _current(database, study, view), is_current=True)
+    analysis = _current(database, study, view)
+    with database.read() as connection:
+        return results_of(connection, study, view, analysis)
 
 
 def prompt_results(database: Database, study: Study, view: View) -> Results:
     """Give the results without a long wait: a large study gets its last ones while it is analysed in the background."""
     slot = _slot(database, study.id, view.extended, view.with_excluded, False)
     latest = slot.latest
+    beyond = sa.select(trials.c.id).where(trials.c.study_id == study.id).offset(MAX_AWAITED_TRIALS).limit(1)
     with database.read() as connection:
         if latest and latest.stamp == analysis_stamp(connection, study):
-            is_current, is_large = True, False
-        else:
-            beyond = sa.select(trials.c.id).where(trials.c.study_id == study.id).offset(MAX_AWAITED_TRIALS).limit(1)
-            is_current, is_large = False, connection.scalar(beyond) is not None
-    # After a failure the request does the work itself, so that the reason reaches the page.
-    if not is_current and (slot.failed or not is_large):
-        return study_results(database, study, view)
-    if not is_current and not slot.computing.locked() and time.monotonic() >= slot.rest_until_s:
-        threading.Thread(target=_current, args=(database, study, view), daemon=True).start()
-    return _results(database, study, view, latest, is_current=is_current)
+            return results_of(connection, study, view, latest)
+        # After a failure the request does the work itself, so that the reason reaches the page.
+        if connection.scalar(beyond) is not None and not slot.failed:
+            if not slot.computing.locked() and time.monotonic() >= slot.rest_until_s:
+                threading.Thread(target=_current, args=(database, study, view), daemon=True).start()
+            return results_of(connection, study, view, latest, is_current=False)
+    return study_results(database, study, view)
 
 
 def chart_results(database: Database, study: Study, view: View, *, for_page: bool) -> Results:
@@ -91,8 +91,3 @@ def _current(database: Database, study: Study, view: View, *, list_pairs: bool =
 def _analysed(database: Database, study: Study, view: View, *, list_pairs: bool) -> Analysis:
     with database.read() as connection:
         return analyse(connection, study, view, list_pairs=list_pairs)
-
-
-def _results(database: Database, study: Study, view: View, analysis: Analysis | None, *, is_current: bool) -> Results:
-    with database.read() as connection:
-        return results_of(connection, study, view, analysis, is_current=is_current)

@@ -66,12 +66,8 @@ def _fitting_ppi(svg: str) -> float:
 
 
 @cache
-def browser_library() -> str:
-    return _bundled_library()
-
-
 @isolated
-def _bundled_library() -> str:
+def browser_library() -> str:
     return vl_convert.javascript_bundle(vl_version=_VEGA_LITE)  # type: ignore[call-arg]
 
 

@@ -70,10 +70,9 @@ def save_study(
             outdated = start_removing(connection, observers.c.study_id == old.id, observers.c.source.in_(REHEARSALS))
             connection.execute(stimuli.delete().where(stimuli.c.study_id == old.id))
             _list_stimuli(connection, old.id, shown)
-        values = {"definition": definition.model_dump_json(), "variant": variant}
         replaced = former_secrets(connection, old) | (secrets_of(old.definition) - secrets_of(definition))
-        own = studies.update().where(studies.c.id == old.id)
-        connection.execute(own.values(former_secrets=sorted(replaced), **values))
+        values = {"definition": definition.model_dump_json(), "variant": variant, "former_secrets": sorted(replaced)}
+        connection.execute(studies.update().where(studies.c.id == old.id).values(values))
         study = _log_all(connection, study_by_id(connection, old.id), by, changes)
     remove_observers(database, outdated)
     refresh_exclusions(database, study.id)

@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from app.reports.exports import texts
 from app.reports.exports.formats import codebook, exported_frames
 from app.reports.exports.methods import methods
 from app.reports.exports.privacy import public_definition, without_paths
-from app.reports.figures import figures
+from app.reports.figures import Figure, figures
 from app.reports.finding import finding
 from app.reports.results import Results, View
 from app.reports.templating import templates
@@ -33,7 +32,6 @@ from app.store.tables.trials import observers
 from app.studies.preview import preview_grid
 from app.studies.stimuli import open_stimuli, own_images, stored_png, stored_stimuli
 from app.studies.study import Study
-from ml.errors import RefusedError
 
 
 def write_archive(database: Database, study: Study, path: Path, report: Report) -> None:
@@ -48,15 +46,10 @@ def _members(database: Database, connection: sa.Connection, study: Study, report
     # Psych-DS allows only letters and digits in a keyword's value.
     data_file = f"data/study-{study.name.replace('-', '')}_data.csv"
     sources = set(connection.scalars(sa.select(observers.c.source).where(observers.c.study_id == study.id).distinct()))
-    context: dict[str, Any] = {
-        "study": study,
-        "public": public,
-        "data_file": data_file,
-        "has_simulated": "simulated" in sources,
-    }
+    has_simulated = "simulated" in sources
 
     yield "dataset_description.json", [_json(_description(public, study.version))]
-    yield "README.md", [_readme(**context).encode()]
+    yield "README.md", [_readme(study, public, data_file, has_simulated).encode()]
     yield data_file, as_csv(exported_frames(connection, study, report))
     yield "documentation/codebook.csv", list(as_csv([codebook()]))
     metrics = [(each.name, each.title, each.unit.name, each.definition) for each in all_metrics().values()]
@@ -73,7 +66,18 @@ def _members(database: Database, connection: sa.Connection, study: Study, report
     first = results_of(connection, study, View(), analysis)
     others = (View(stimulus_set=name) for name in first.stimulus_sets if name != first.stimulus_set)
     results = [first, *(results_of(connection, study, view, analysis) for view in others)]
-    page = _report(database, results, methods(connection, study, records), context, report)
+    page = templates.get_template("reports/report.html").render(
+        study=study,
+        public=public,
+        data_file=data_file,
+        has_simulated=has_simulated,
+        style="".join((files("app.static") / name).read_text("utf-8") for name in ("dashboard.css", "results.css")),
+        methods=methods(connection, study, records),
+        grid=preview_grid(study.definition, open_stimuli(database, study.definition.stimuli))
+        if study.has_stimuli
+        else None,
+        parts=[(each, finding(each), _charts(each, report)) for each in results],
+    )
     yield "results/report.html", [page.encode()]
     if study.has_stimuli:
         yield from _stimuli(database, connection, study, report)
@@ -119,7 +123,7 @@ def _readme(study: Study, public: Definition, data_file: str, has_simulated: boo
     paragraphs = [
         f"# {public.title}",
         public.description,
-        "**These data include simulated participants.** Their `source` is `simulated`." * has_simulated,
+        "**These data include simulated participants.** Their `source` is `simulated`." if has_simulated else "",
         "\n".join(["| File | What it holds |", "|---|---|", *(f"| `{k}` | {v} |" for k, v in contents.items())]),
         "In the CSV files, text that a spreadsheet would run as a formula has an apostrophe in front.",
         "To compute the estimates again, install eyetoeye and run:",
@@ -130,32 +134,18 @@ def _readme(study: Study, public: Definition, data_file: str, has_simulated: boo
 
 def _run_records(connection: sa.Connection, study: Study) -> list[dict[str, Any]]:
     """Failed and cancelled runs too, so that a reader can see what else was tried. An error's text may hold a path."""
-    query = sa.select(*(runs.c[name] for name in ("label", "seed", "status", "plan", "record", "checks")))
+    query = sa.select(*runs.c["label", "seed", "status", "plan", "record", "checks"])
     found = connection.execute(query.where(runs.c.study_id == study.id).order_by(runs.c.id))
     return [without_paths(row._asdict()) for row in found]
 
 
-def _report(
-    database: Database, results: list[Results], paragraphs: dict[str, str], context: dict[str, Any], report: Report
-) -> str:
-    def charts(of: Results) -> dict[str, Any]:
-        wanted, drawn = figures(of), dict[str, Any]()
-        for name, figure in wanted.items():
-            report("Drawing figures", len(drawn), len(wanted))
-            drawn[name] = figure, "data:image/svg+xml;base64," + base64.b64encode(image(figure, of, "svg")).decode()
-        return drawn
-
-    definition, grid = context["study"].definition, None
-    # A study may have no images, or those of a package that has since been uninstalled.
-    with suppress(RefusedError):
-        grid = preview_grid(definition, open_stimuli(database, definition.stimuli))
-    return templates.get_template("reports/report.html").render(
-        style="".join((files("app.static") / name).read_text("utf-8") for name in ("dashboard.css", "results.css")),
-        methods=paragraphs,
-        grid=grid,
-        parts=[(each, finding(each), charts(each)) for each in results],
-        **context,
-    )
+def _charts(results: Results, report: Report) -> dict[str, tuple[Figure, str]]:
+    """Draw each figure, and give it with an address that holds the picture itself."""
+    wanted, drawn = figures(results), {}
+    for done, (name, figure) in enumerate(wanted.items()):
+        report("Drawing figures", done, len(wanted))
+        drawn[name] = figure, "data:image/svg+xml;base64," + base64.b64encode(image(figure, results, "svg")).decode()
+    return drawn
 
 
 def _stimuli(database: Database, connection: sa.Connection, study: Study, report: Report) -> Iterator[Member]:
