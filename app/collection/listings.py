@@ -1,6 +1,7 @@
 """The lists of participants that can be downloaded: one without recruiters' ids, and two with little else."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import polars as pl
@@ -27,13 +28,11 @@ def participants_csv(connection: sa.Connection, study: Study) -> bytes:
     asked = [question.name for question in study.definition.questions]
     questions = list(dict.fromkeys([*asked, *(name for person in people for name in person.row.answers or ())]))
     header = ["observer", *COPIED, "training_blocks_to_criterion", *Quality._fields, "automation_signs"]
-    rows = [
-        [
-            *(row.name, *(getattr(row, name) for name in COPIED), row.passed_after, *quality, "|".join(signs) or None),
-            *((row.answers or {}).get(name) for name in questions),
-        ]
-        for row, quality, *_, signs in people
-    ]
+    rows = []
+    for person in people:
+        row, signs = person.row, "|".join(person.signs) or None
+        answers = [(row.answers or {}).get(name) for name in questions]
+        rows.append([row.name, *attrgetter(*COPIED)(row), row.passed_after, *person.quality, signs, *answers])
     return _csv([*header, *(f"answer_{name}" for name in questions)], rows)
 
 

@@ -100,10 +100,10 @@ def unfinished_counts(connection: sa.Connection, study: Study) -> tuple[dict[str
         .where(participants.c.study_id == study.id, _REAL, participants.c.outcome.is_(None))
         .order_by(participants.c.answered)
     )
-    places: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
-    for dropped_out, *progress in connection.execute(query):
-        places[dropped_out][_block_name(study, Progress(*progress))] += 1
-    return places
+    under_way, dropped_out = Counter[str](), Counter[str]()
+    for is_silent, *progress in connection.execute(query):
+        (dropped_out if is_silent else under_way)[_block_name(study, Progress(*progress))] += 1
+    return under_way, dropped_out
 
 
 def _block_name(study: Study, progress: Progress) -> str:

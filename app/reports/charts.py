@@ -89,8 +89,7 @@ def _accuracy(rows: list[Row], results: Results, width_px: int) -> Any:
     names, series = distinct(rows, "observer"), distinct(rows, "series")
     columns, panel_px = fit_panels(len(names), width_px, 170, 520)
     height_px = 210 if width_px < 500 else 300
-    levels = [*results.study.definition.analysis.levels]
-    levels = list(dict.fromkeys([*levels, *distinct(rows, "level")]))
+    levels = list(dict.fromkeys([*results.study.definition.analysis.levels, *distinct(rows, "level")]))
     base = alt.Chart().encode(
         x=alt.X(
             "level:N",
@@ -260,14 +259,15 @@ def _confusions(rows: list[Row], results: Results, width_px: int) -> Any:
     categories, responses = distinct(rows, "category"), distinct(rows, "response")
     is_long = max(map(len, responses)) > 4
     narrowest_px = max(150, 16 * len(responses))
-    columns, panel_px = fit_panels(len(names), width_px - 40 * is_long, narrowest_px, max(230, 28 * len(responses)))
+    room_px = width_px - 40 if is_long else width_px
+    columns, panel_px = fit_panels(len(names), room_px, narrowest_px, max(230, 28 * len(responses)))
     cell_px = panel_px / len(responses)
     base = alt.Chart().encode(
         x=alt.X(
             "response:N",
             title="Response",
             scale=alt.Scale(domain=responses),
-            axis=alt.Axis(labelAngle=-45 * is_long, labelLimit=70),
+            axis=alt.Axis(labelAngle=-45 if is_long else 0, labelLimit=70),
         ),
         y=alt.Y("category:N", title="Category", scale=alt.Scale(domain=categories), axis=alt.Axis(labelLimit=70)),
     )

@@ -181,7 +181,7 @@ class Results:
     def choices(self) -> int:
         """How many responses were open in the test."""
         can_reject = self.is_planned and bool(self.study.definition.protocol.test.reject)
-        return max(len(self.categories) + can_reject, 1)
+        return len(self.categories) + 1 if can_reject else max(len(self.categories), 1)
 
     @property
     def training(self) -> list[str]:

@@ -74,7 +74,7 @@ def _reaching_criterion(
             rate.note = f"{unfinished:,} of those who have not met it left training early, or are still in it."
         yield rate
         yield _at_criterion(group.name, passed)
-        yield from (_at_criterion(m, [met[m]] if m in met else []) for m in members if m != group.name)
+        yield from (_at_criterion(name, [met[name]] if name in met else []) for name in members if name != group.name)
 
 
 def _at_criterion(name: str, blocks: list[int]) -> Estimate:

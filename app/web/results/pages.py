@@ -74,15 +74,15 @@ def gallery(request: Request, database: Db, results: Shown, network: str | None 
 @router.get(_PATH + "/stimuli/{stimulus:path}")
 def one_image(request: Request, database: Db, results: Shown, stimulus: str) -> HTMLResponse:
     with database.read() as connection:
-        stored = [each._asdict() for each in stored_stimuli(connection, results.study.id) if each.hash == stimulus]
+        stored = [each for each in stored_stimuli(connection, results.study.id) if each.hash == stimulus]
     answers = results.analysed.answers
     rows = [] if answers is None else answers.filter(stimulus=stimulus).to_dicts()
     if not stored and not rows:
         raise NotFoundError("This study has no such image.")
     # One imported name can stand for an image in several conditions.
-    uses: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
-    for row in (*stored, *rows):
-        uses.setdefault((row["phase"], row["condition"], row["category"]), []).extend([row] if "count" in row else [])
+    uses = {(each.phase, each.condition, each.category): list[dict[str, Any]]() for each in stored}
+    for row in rows:
+        uses.setdefault((row["phase"], row["condition"], row["category"]), []).append(row)
     return _page(request, database, results, "stimulus", stimulus=stimulus, is_stored=bool(stored), uses=uses)
 
 
