@@ -3,6 +3,10 @@
 Python runs one thread at a time, so even a page that is merely slow to render would hold up every acknowledgement.
 """
 
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 
@@ -10,6 +14,7 @@ from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.collection import sona
 from app.collection.courses import Courses
 from app.collection.intake import take_deliveries
 from app.settings import Settings
@@ -24,11 +29,32 @@ from app.web.participant import trial_routes
 from app.web.static import static_file
 from app.web.throttle import Throttle
 
+log = logging.getLogger("eyetoeye")
+
 # Routes that take uploads raise this for themselves.
 MAX_BODY_BYTES = 1_000_000
 # A lecture hall can sit behind one address.
 MAX_ARRIVALS_PER_MINUTE = 600
 OWN_PATHS = ("/p/", "/s/", "/static/", "/healthz")
+
+
+@asynccontextmanager
+async def _retrying_credits(app: FastAPI) -> AsyncIterator[None]:
+    """Keep trying for the credits that SONA still owes, for as long as the application runs."""
+
+    async def keep_trying() -> None:
+        while True:
+            await asyncio.sleep(sona.FIRST_RETRY.total_seconds())
+            try:
+                await asyncio.to_thread(sona.grant_owed_credits, app.state.database, app.state.settings)
+            except Exception:
+                log.exception("SONA's credits could not be checked, and will be again in a minute")
+
+    task = asyncio.create_task(keep_trying())
+    try:
+        yield
+    finally:
+        task.cancel()
 
 
 def participants_app(settings: Settings, database: Database) -> FastAPI:
@@ -39,6 +65,7 @@ def participants_app(settings: Settings, database: Database) -> FastAPI:
         summary="Studies, observers, trials, runs and estimates.",
         docs_url=None,
         redoc_url=None,
+        lifespan=_retrying_credits,
         max_body_size=MAX_BODY_BYTES,
     )
     app.state.settings = settings

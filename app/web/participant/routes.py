@@ -18,10 +18,9 @@ from app.studies.study import Study
 from app.web.access import study_for_participant
 from app.web.dependencies import Config, Db, MaybeLogin, Secret
 from app.web.pages import public_url, render
-from app.web.participant.credits import retrying_credits
 from ml.errors import RefusedError
 
-router = APIRouter(lifespan=retrying_credits)
+router = APIRouter()
 
 
 @router.get("/p/next")
