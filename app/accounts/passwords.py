@@ -58,7 +58,7 @@ def has_accounts(connection: sa.Connection) -> bool:
 
 
 def set_password(connection: sa.Connection, account_id: int, password_hash: str) -> None:
-    """Also logs the account out everywhere, in case the old password was known."""
+    """Change a password and log the account out everywhere, in case the old one was known."""
     connection.execute(accounts.update().where(accounts.c.id == account_id).values(password_hash=password_hash))
     connection.execute(tokens.delete().where(tokens.c.account_id == account_id, tokens.c.purpose == "login"))
 

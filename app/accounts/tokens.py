@@ -67,7 +67,7 @@ def end_login(connection: sa.Connection, secret: str) -> None:
 
 
 def setup_path(connection: sa.Connection) -> str | None:
-    """A link that creates the first account, while there is none."""
+    """Make a link that creates the first account, if there is no account yet."""
     return None if has_accounts(connection) else f"/setup?token={issue_token(connection, 'setup', None)}"
 
 

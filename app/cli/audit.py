@@ -43,7 +43,6 @@ def audit(
     as_json: Annotated[bool, typer.Option("--json", help="Print one record for each cue.")] = False,
 ) -> None:
     """Try to tell the categories apart by cues that should not matter, such as the amount of ink."""
-
     given = {**set_options(option, variant), "size_px": size, "seed": seed}
     changes = {field: value for field, value in given.items() if value is not None}
     with progress_bar() as report, _opened(name, changes, report) as (section, source):

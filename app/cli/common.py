@@ -31,22 +31,19 @@ Variant = Annotated[str | None, typer.Option(help="Short for --option variant=VA
 
 
 def connect(*, create: bool = False) -> tuple[Settings, Database]:
-    """Only a command that sets something up may `create` the database."""
-
+    """Load the settings and open the database. Only a command that sets something up may `create` it."""
     settings = load_settings()
     return settings, open_database(settings, create=create)
 
 
 def named_study(database: Database, ref: str) -> Study:
-
     with database.read() as connection:
         return find_study(connection, ref)
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
-    """Gives a function that takes what is being done, how much of it is done and its total. Shown on terminals only."""
-
+    """Show a bar on a terminal. The function given takes what is being done, how much is done, and the total."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("", total=None)

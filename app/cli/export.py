@@ -24,7 +24,6 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is there.")] = False,
 ) -> None:
     """Write a de-identified Psych-DS archive of a study, or its trials as CSV, Parquet, xlsx or model-vs-human's."""
-
     _, database = connect()
     found = named_study(database, study)
     is_folder = out.is_dir() or not out.suffix

@@ -22,7 +22,6 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Set up the polygon study, start the server and a worker, and queue VGG-16."""
-
     listener = listen(host, port)
     settings, database = connect(create=True)
     definition = builtin("polygons")
@@ -48,7 +47,6 @@ def serve(
     processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes. More than one suits PostgreSQL.")] = 1,
 ) -> None:
     """Serve the studies, the dashboard and the API, with one local worker."""
-
     listener = listen(host, port)
     run_server(*connect(create=True), listener, with_worker=not no_worker, links={}, processes=processes)
 
@@ -63,12 +61,10 @@ def worker(
         return
 
     prepare_process(attached=attached)
-
     run_worker(*connect(create=True))
 
 
 def _check_worker() -> None:
-
     settings, database = connect()
     with database.read() as connection:
         devices = [each.device for each in live_workers(connection, settings) if each.host == socket.gethostname()]

@@ -29,7 +29,6 @@ def simulate(
     remove: Annotated[bool, typer.Option("--remove", help="Delete the study's simulated participants.")] = False,
 ) -> None:
     """Rehearse a study with simulated participants, through the HTTP interface that browsers use."""
-
     settings, database = connect()
     found = named_study(database, study)
     if remove:

@@ -27,7 +27,6 @@ def stimuli(
     variant: Variant = None,
 ) -> None:
     """Write a stimulus set's images as PNG files, with manifest.csv (file, category, condition)."""
-
     options = stimuli_from({**set_options(option, variant), "set": name}).options
     images = open_set(name, seed=seed, size_px=size, jitter=jitter, **options)
     conditions = list(dict.fromkeys(condition or images.conditions[:1]))

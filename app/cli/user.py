@@ -16,7 +16,6 @@ Name = Annotated[str, typer.Argument(help="The user name.")]
 
 
 def _new_password_hash() -> str:
-
     # Never an option: it would show in the shell's history and the process list.
     if sys.stdin.isatty():
         return hash_password(typer.prompt("Password", hide_input=True, confirmation_prompt=True))
@@ -26,7 +25,6 @@ def _new_password_hash() -> str:
 @commands.command()
 def add(name: Name) -> None:
     """Create an account. The password is asked for, or read from standard input."""
-
     name, password_hash = account_name(name), _new_password_hash()
     with connect(create=True)[1].write() as connection:
         add_account(connection, name, password_hash)
@@ -36,7 +34,6 @@ def add(name: Name) -> None:
 @commands.command()
 def password(name: Name) -> None:
     """Set a new password, and log the account out everywhere."""
-
     _, database = connect()
     with database.read() as connection:
         account_id = find_account_id(connection, name)
@@ -49,7 +46,6 @@ def password(name: Name) -> None:
 @commands.command()
 def remove(name: Name) -> None:
     """Delete an account and its tokens. Studies are not touched."""
-
     with connect()[1].write() as connection:
         connection.execute(accounts.delete().where(accounts.c.id == find_account_id(connection, name)))
     print(f"Removed {name}.")
@@ -58,7 +54,6 @@ def remove(name: Name) -> None:
 @commands.command("list")
 def list_accounts() -> None:
     """List the accounts, each with its API tokens."""
-
     with connect()[1].read() as connection:
         for account in connection.execute(accounts.select().order_by(accounts.c.name)).all():
             print(account.name)
@@ -73,7 +68,6 @@ def token(
     read_only: Annotated[bool, typer.Option("--read-only", help="The token cannot change anything.")] = False,
 ) -> None:
     """Print a new API token. It is not shown again."""
-
     with connect()[1].write() as connection:
         secret = issue_token(connection, "api", find_account_id(connection, name), label, read_only=read_only)
     print(secret)
@@ -82,7 +76,6 @@ def token(
 @commands.command()
 def revoke(token_id: Annotated[int, typer.Argument(min=1, max=2**31 - 1, help="From `eyetoeye user list`.")]) -> None:
     """Revoke an API token."""
-
     with connect()[1].write() as connection:
         revoke_token(connection, token_id)
     print(f"Revoked token {token_id}.")

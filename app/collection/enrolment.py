@@ -74,7 +74,7 @@ def admit(
 def enrol(
     connection: sa.Connection, name: str, secret: str, request: Enrolment, *, logged_in: bool, signed: bool = False
 ) -> None:
-    """The browser makes up the secret, so asking twice, after a lost reply, enrols once."""
+    """Add a participant. The browser makes up the secret, so asking twice, after a lost reply, enrols once."""
     lock_study(connection, find_study(connection, name).name)
     study = find_study(connection, name)
     if find_participant(connection, secret):
@@ -149,7 +149,7 @@ def _add_participant(
 
 
 def _starting_progress(study: Study, start: str) -> Progress:
-    """A preview can skip to the last phase, or to either ending."""
+    """Give the place at which someone starts. A preview can skip to the last phase, or to either ending."""
     trained = Progress(phase_index=len(study.procedure.phases) - 1, passed_after=0)
     later = {
         "test": trained,
@@ -185,7 +185,7 @@ def open_tab(connection: sa.Connection, participant: Participant, request: Openi
 
 
 def _note_submission(connection: sa.Connection, study: Study, participant_id: int, query: str) -> None:
-    """A recruiter can send one person several times, each under a new submission id."""
+    """Add the link's submission id to theirs. A recruiter can send one person several times, each under a new one."""
     try:
         submission_id = read_arrival(study, parameters_of(query)).submission_id
     except RefusedError:
@@ -198,7 +198,7 @@ def _note_submission(connection: sa.Connection, study: Study, participant_id: in
 
 
 def store_answers(connection: sa.Connection, participant: Participant, given: Mapping[str, str]) -> None:
-    """The first answers stand."""
+    """Store a participant's answers to the questions, unless they have answered before."""
     if participant.answers is None:
         questions = study_by_id(connection, participant.study_id).definition.questions
         answers = {each.name: _checked(each, given.get(each.name, "").strip()) for each in questions}
@@ -215,7 +215,7 @@ def _checked(question: Question, answer: str) -> str | None:
 
 
 def reissue_secret(connection: sa.Connection, participant: Participant, by: str) -> str:
-    """For someone who has lost their browser's storage. The old secret stops working."""
+    """Give a new secret to someone who has lost their browser's storage. The old one stops working."""
     secret = new_secret()
     connection.execute(_update(participant.id, secret_hash=secret_hash(secret)))
     log_event(connection, participant.id, "link_issued", participant.answered, f"By {by}")

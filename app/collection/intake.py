@@ -115,7 +115,7 @@ def _note_images(
     images: ImagesSent,
     clocks: ClockReading,
 ) -> Standing:
-    """A browser fetches a block's images in order, so those after a gap are not counted."""
+    """Record that images went out. A browser fetches them in order, so those after a gap are not counted."""
     if not images.first - 1 <= standing.images_sent_to < images.last:
         return standing
     if standing.progress.answered_in_block == 0 and standing.images_sent_to == standing.progress.answered:

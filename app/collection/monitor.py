@@ -57,7 +57,7 @@ class Event:
 
 
 def stage_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
-    """How many real participants have reached each stage, in order."""
+    """Count the real participants who have reached each stage, in order."""
     began, finished = participants.c.answered > 0, participants.c.outcome == "finished"
     between = {"Began": began, "Finished": finished}
     if study.procedure.has_test:
@@ -92,7 +92,7 @@ def exclusion_counts(connection: sa.Connection, study: Study) -> dict[str, int]:
 
 
 def unfinished_counts(connection: sa.Connection, study: Study) -> tuple[dict[str, int], dict[str, int]]:
-    """Real participants by the block that they are in: those under way, and those who dropped out."""
+    """Count real participants by the block that they are in: first those under way, then those who dropped out."""
     silent = participants.c.seen_at < now() - DROPPED_OUT_AFTER
     query = (
         sa.select(silent, *participants.c[Progress._fields])
@@ -114,7 +114,7 @@ def _block_name(study: Study, progress: Progress) -> str:
 def list_people(
     connection: sa.Connection, study: Study, source: str, *, limit: int | None = None, offset: int = 0
 ) -> list[Person]:
-    """The latest first."""
+    """Describe the people of one source, the latest first."""
     query = _PEOPLE.where(observers.c.study_id == study.id, observers.c.source == source)
     query = query.order_by(observers.c.id.desc()).limit(limit).offset(offset)
     qualities = measure(connection, study, query.with_only_columns(observers.c.id))

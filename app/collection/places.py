@@ -14,7 +14,7 @@ LASTING_EXCLUSIONS = ("impossible", "by hand", "returned")
 
 
 def _places_by_cell(connection: sa.Connection, study: Study, source: str) -> dict[int, int]:
-    """A place is held by each usable person, and by each who is under way and may yet be usable."""
+    """Count the places that are held: by each usable person, and by each who is under way and may yet be usable."""
     under_way = participants.c.outcome.is_(None) & (participants.c.seen_at > now() - DROPPED_OUT_AFTER)
     may_be_usable = under_way & observers.c.exclusion.not_in(LASTING_EXCLUSIONS)
     query = (
@@ -40,7 +40,7 @@ def emptiest_cell(connection: sa.Connection, study: Study, source: str) -> int:
 
 
 def has_lost_place(connection: sa.Connection, study: Study, participant: Participant) -> bool:
-    """A drop-out who never began needs a free place to come back. One who began may finish, since that is paid time."""
+    """Whether a drop-out who never began finds the study full. One who began may finish, since that is paid time."""
     began = participant.answered or participant.images_sent_to
     if began or participant.seen_at > now() - DROPPED_OUT_AFTER:
         return False

@@ -62,7 +62,7 @@ def ticket_for(
 
 @cache
 def _key_client(keys_url: str) -> jwt.PyJWKClient:
-    """The client keeps the keys, and asks again for an unknown one at most twice a minute."""
+    """Make the client that keeps Prolific's keys. It asks again for an unknown one at most twice a minute."""
     return jwt.PyJWKClient(
         keys_url, lifespan=KEYS_LIFETIME.total_seconds(), timeout=KEYS_TIMEOUT_S, headers={"User-Agent": "eyetoeye"}
     )
@@ -80,7 +80,7 @@ def _prolific_claims(token: str, keys_url: str) -> dict[str, Any]:
 
 
 def _check_audience(audience: str | list[str], study_url: str) -> None:
-    """Prolific's documentation calls the audience a domain, and other clients find the study's URL there."""
+    """Refuse a token for another site. Prolific documents the audience as a domain; other clients find a URL there."""
     ours = urlsplit(study_url)
     for each in [audience] if isinstance(audience, str) else audience:
         theirs = urlsplit(each if "://" in each else f"//{each}")
@@ -90,7 +90,7 @@ def _check_audience(audience: str | list[str], study_url: str) -> None:
 
 
 def _check_ids(signed: Mapping[str, str], in_link: Mapping[str, str | None], id_name: str) -> None:
-    """The person's id must be signed, under either of its names. The other two must agree where they are signed."""
+    """Refuse a link unless its person's id is signed, under either name, and its other ids agree where signed."""
     expected = {**signed, "PROLIFIC_PID": signed.get("PROLIFIC_PID") or signed.get(id_name, "")}
     if any(expected.get(name, value) != value for name, value in in_link.items()):
         raise jwt.InvalidTokenError("Its ids are not those in the link")

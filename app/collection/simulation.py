@@ -93,7 +93,7 @@ class Visitor:
 
 
 def perfect_trial(study: Study, position: int, button: int) -> dict[str, Any]:
-    """As on a perfect 60 Hz display."""
+    """Make the record that a browser would send from a perfect 60 Hz display."""
     protocol = study.definition.protocol
     frames = max(1, round(protocol.exposure_ms / FRAME_MS))
     onset_ms = position * (protocol.fixation_ms + protocol.exposure_ms + 2000)
@@ -134,7 +134,7 @@ def guesser(accuracy: float, in_conditions: Mapping[str, float], seed: str) -> O
 
 @contextmanager
 def simulation_pass(database: Database, study: Study) -> Iterator[str]:
-    """Only someone with the database can make one, so no visitor can pass for simulated or enter a draft."""
+    """Issue a pass to enrol as simulated, even in a draft. That takes the database, so no visitor can get one."""
     secret = new_secret()
     with database.write() as connection:
         connection.execute(simulation_passes.insert().values(hash=secret_hash(secret), study_id=study.id))

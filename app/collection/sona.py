@@ -47,7 +47,7 @@ def is_credit_link(recruitment: Recruitment, link: str) -> bool:
 
 
 def server_side_url(link: str, settings: Settings) -> httpx2.URL | None:
-    """SONA's two completion links differ only in their path. A study file cannot send the server to any other site."""
+    """Turn SONA's link for browsers into its link for servers. Give None for a site that the settings do not allow."""
     try:
         url = httpx2.URL(link)
     except httpx2.InvalidURL:
@@ -68,7 +68,7 @@ def grant_credit(database: Database, settings: Settings, participant_id: int) ->
 
 
 def grant_owed_credits(database: Database, settings: Settings) -> None:
-    """This reaches those who closed their tab at once, and those who ended while SONA was down."""
+    """Ask for every credit still owed, as of those who closed their tab at once or ended while SONA was down."""
     with database.read() as connection:
         on_sona = [each.id for each in select_studies(connection) if each.definition.recruitment.platform == "sona"]
         recent = _OWED.where(participants.c.study_id.in_(on_sona), participants.c.ended_at > now() - GIVE_UP_AFTER)

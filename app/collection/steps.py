@@ -100,7 +100,7 @@ def _ending(connection: sa.Connection, study: Study, participant: Participant, o
 
 
 def _has_earned_exit(connection: sa.Connection, study: Study, participant: Participant) -> bool:
-    """Both endings are paid. A rehearsal may show their codes only while nobody can be paid for one."""
+    """Whether to show the ending's code. Both endings are paid, so a rehearsal sees it only until the study opens."""
     if participant.source == "collected":
         return participant.impossible is None
     has_been_open = sa.exists().where(studies.c.name == study.name, studies.c.opened_at.is_not(None))

@@ -33,7 +33,7 @@ def _run_as_child(target: Callable[..., object], args: tuple[Any, ...]) -> None:
 
 
 def _end_with_parent() -> None:
-    """This works after `kill -9` too, since it waits on a pipe that the operating system closes."""
+    """Exit when the parent does. This waits on a pipe that the system closes, so it works after `kill -9` too."""
     parent = multiprocessing.parent_process()
     assert parent
     parent.join()

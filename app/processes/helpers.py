@@ -61,7 +61,7 @@ class Helper:
         return 0
 
     def do(self, job: Job, report: Report | None, memory_cap_mb: int) -> Outcome:
-        """Memory is watched from here because a limit inside the process would work on Linux alone."""
+        """Run a job and watch its memory from here, because a limit inside the process would work on Linux alone."""
         try:
             self._pipe.send(job)
             while self.memory_bytes() <= memory_cap_mb * 1_000_000:

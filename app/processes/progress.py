@@ -7,4 +7,4 @@ Report = Callable[[str, int, int], None]
 
 
 def unreported(stage: str, done: int, total: int) -> None:
-    """The `Report` for work that nobody watches."""
+    """Ignore a report. This is the `Report` for work that nobody watches."""

@@ -14,7 +14,7 @@ _JANITOR = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ign
 
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """A private folder that is removed when the block ends, or when this process does, even by `kill -9`."""
+    """Make a private folder that is removed when the block ends, or when this process does, even by `kill -9`."""
     folder = Path(tempfile.mkdtemp(prefix="eyetoeye-partial-", dir=parent))
     command = [sys.executable, "-I", "-S", "-c", _JANITOR, str(folder)]
     try:

@@ -26,7 +26,7 @@ class Analysis:
 
 
 def analysis_stamp(connection: sa.Connection, study: Study) -> Hashable:
-    """The stamp changes whenever the analysis would."""
+    """Give a value that changes whenever the analysis would."""
     return trials_stamp(connection, study.id), planned_analysis(study.definition)
 
 

@@ -29,7 +29,7 @@ def drawable(spec: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_stand_ins(spec: dict[str, Any]) -> tuple[dict[str, Any], dict[int, str]]:
-    """Vega shortens a long label, and fails if that cuts an emoji in two. So it gets one character in place of each.
+    """Put one character in place of each emoji, since Vega fails if it cuts one in two to shorten a long label.
 
     The second result is the table for `str.translate` that puts the emoji back.
     """

@@ -41,7 +41,7 @@ def image(figure: Figure, results: Results, kind: Literal["svg", "pdf", "png"]) 
 
 
 def _colour(rows: list[Row], results: Results, width_px: int | None = None, field: str = "observer") -> alt.Color:
-    """A group has one colour in every figure. With `width_px`, there is a legend that fits it."""
+    """Colour each group as in every other figure. With `width_px`, add a legend that fits it."""
     networks = dict.fromkeys([*(run.label for run in results.runs), *results.networks])
     colours = dict(zip(networks, cycle(NETWORKS)))
     colours |= {results.name(HUMANS): INK, results.name(PUBLISHED): FAINT, results.name(SIMULATED): "#a8977a"}

@@ -26,7 +26,7 @@ def planned_analysis(definition: Definition) -> Plan:
 
 
 def published_estimates(definition: Definition) -> list[Estimate]:
-    """The study's reference. Means and SDs give no interval for a contrast, which needs the conditions' correlation."""
+    """Give the study's published means. A contrast gets no interval, which would need the conditions' correlation."""
     reference = definition.analysis.reference
     if reference is None:
         return []

@@ -66,7 +66,7 @@ def prompt_results(database: Database, study: Study, view: View) -> Results:
 
 
 def chart_results(database: Database, study: Study, view: View, *, for_page: bool) -> Results:
-    """A page says when its numbers are out of date. A downloaded file cannot, so it waits for the current ones."""
+    """Give a chart's results. A page can say that they are out of date; a file cannot, so it waits for new ones."""
     return (prompt_results if for_page else study_results)(database, study, view)
 
 

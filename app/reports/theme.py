@@ -59,7 +59,7 @@ def rendered(spec: dict[str, Any], kind: Literal["svg", "pdf", "png"]) -> bytes:
 
 
 def _fitting_ppi(svg: str) -> float:
-    """A chart of a hundred networks is metres long. At print quality its pixels would take gigabytes."""
+    """Choose a resolution. A chart of a hundred networks is metres long, and would take gigabytes at print quality."""
     root = svg[: svg.index(">")]
     width_px, height_px = (float(re.findall(rf' {side}="([\d.]+)"', root)[0]) for side in ("width", "height"))
     return min(PRINT_PPI, SVG_PPI * sqrt(MAX_PNG_PIXELS / (width_px * height_px)))

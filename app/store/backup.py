@@ -23,7 +23,7 @@ TABLES = [table for table in metadata.sorted_tables if table not in (workers, si
 
 
 def write_backup(database: Database, path: Path, report: Report) -> None:
-    """Of one moment, and without holding up collection."""
+    """Copy the database as it is at one moment to a new file, without holding up collection."""
     if path.exists():
         raise RefusedError(f"{path} already exists. Choose another name.")
     with scratch_folder(path.parent) as folder:
@@ -46,7 +46,7 @@ def write_backup(database: Database, path: Path, report: Report) -> None:
 
 
 def restore_backup(database: Database, path: Path, scratch: Path, report: Report) -> None:
-    """All of it or none, and only into an empty database. The file is left as it is."""
+    """Copy all of a backup into an empty database, or none of it if that fails. The file is left as it is."""
     with scratch_folder(scratch) as folder:
         copy = folder / "backup.db"
         copy_sqlite(path, copy)

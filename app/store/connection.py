@@ -33,9 +33,9 @@ class Database:
         return self.reader.connect()
 
     def write(self) -> AbstractContextManager[sa.Connection]:
-        """One transaction, committed when the `with` block ends.
+        """Begin a transaction, which is committed when the `with` block ends.
 
-        It holds up participants, so do slow work first, and write many rows with `app.database.bulk`.
+        It holds up participants, so do slow work first, and write many rows with `app.store.bulk`.
         """
         return self.writer.begin()
 
@@ -47,7 +47,7 @@ class Database:
         self.empty_log()
 
     def empty_log(self) -> None:
-        """SQLite's write-ahead log holds pages as they were before a deletion.
+        """Empty SQLite's write-ahead log, which holds pages as they were before a deletion.
 
         A read that began before it, such as a long export, needs those pages. They then go when that read ends.
         """
@@ -75,6 +75,6 @@ def _opened(url: str) -> Database:
 
 
 def insert_new(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that skips rows whose unique key is already there."""
+    """Make an INSERT that skips rows whose unique key is already there."""
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     return insert(table).on_conflict_do_nothing()

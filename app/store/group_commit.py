@@ -33,7 +33,7 @@ class GroupCommit[Item, Result]:
         return time.monotonic() < self._failing_until_s
 
     async def submit(self, item: Item) -> Result:
-        """Returns only after the commit."""
+        """Queue an item, and give its result once it has been committed."""
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, answer))
         if self._writer is None or self._writer.done():

@@ -27,7 +27,7 @@ def alembic_config(connection: sa.Connection) -> Config:
 
 
 def open_database(settings: Settings, *, create: bool = True) -> Database:
-    """Without `create`, a database that is not there is an error: most likely the command ran in the wrong folder."""
+    """Open and upgrade the database. Without `create` a missing one is refused: most likely the folder is wrong."""
     url = settings.sqlalchemy_url
     _fetch_misplaced_database(settings)
     if not create:
@@ -63,7 +63,7 @@ def _check_exists(url: str) -> None:
 
 
 def _fetch_misplaced_database(settings: Settings) -> None:
-    """Release 0.1 cut the database's path at a `?` in the data folder's name, and so kept it outside that folder."""
+    """Move into the data folder a database that release 0.1 kept outside it, by cutting its path at a `?`."""
     misplaced = Path(str(settings.data_dir).partition("?")[0])
     was_used = misplaced.is_file() and settings.data_dir.is_dir()
     if not was_used or settings.database_url or settings.sqlite_file.exists():

@@ -75,7 +75,7 @@ def log_event(connection: sa.Connection, participant_id: int, kind: str, answere
 
 
 def log_browser_events(connection: sa.Connection, participant_id: int, rows: list[dict[str, Any]]) -> None:
-    """Past the limit they are dropped, since refusing them would hold up the trials that they came with."""
+    """Log what a browser saw. Events past the limit are dropped: refusing them would hold up the trials with them."""
     logged = connection.scalar(sa.select(sa.func.count()).where(events.c.participant_id == participant_id)) or 0
     if kept := rows[: max(0, MAX_EVENTS - logged)]:
         connection.execute(insert_new(connection, events), [row | {"participant_id": participant_id} for row in kept])

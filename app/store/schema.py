@@ -36,5 +36,5 @@ class Moment(sa.TypeDecorator[datetime]):
 
 
 def owned_by(name: str, target: str, *, nullable: bool = False, index: bool = False) -> sa.Column[int]:
-    """A foreign key whose row is deleted with its owner."""
+    """Make a foreign key whose row is deleted with its owner."""
     return sa.Column(name, sa.Integer, sa.ForeignKey(target, ondelete="CASCADE"), nullable=nullable, index=index)

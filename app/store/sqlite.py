@@ -20,7 +20,7 @@ UPGRADE_COPY = ".before-upgrade-from-"
 
 
 def sqlite_path(url: str) -> Path | None:
-    """None for another kind of database."""
+    """Give the file of an SQLite database, or None for another kind."""
     return Path(sa.make_url(url).database or "") if url.startswith("sqlite:///") else None
 
 
@@ -31,7 +31,7 @@ def reading_engine(url: str) -> sa.Engine:
 
 
 def writing_engine(url: str, *, foreign_keys: bool) -> sa.Engine:
-    """Writers take turns, within a process and between processes.
+    """Make an engine whose writers take turns, within a process and between processes.
 
     SQLite has no queue. A writer that finds it busy sleeps for ever longer, while an import that begins one
     transaction after another keeps it busy for minutes. So a writer first takes the place of next in line, which is a

@@ -81,7 +81,7 @@ def save_study(
 
 @isolated
 def _prepare_and_store_images(database: Database, definition: Definition) -> tuple[Definition, str, list[Stimulus]]:
-    """Images are stored under their hash, so this can come before the save, and be repeated."""
+    """Draw and store the images. They go under their hash, so this can come before the save, and be repeated."""
     definition, variant, drawn = prepare(definition, own_images(database, definition.stimuli))
     store_pngs(database, ((stimulus.hash, png) for stimulus, png in drawn))
     return definition, variant, [stimulus for stimulus, _ in drawn]
@@ -116,7 +116,7 @@ def lock_study(connection: sa.Connection, name: str) -> None:
 
 
 def is_frozen(connection: sa.Connection, study: Study) -> bool:
-    """From the moment a real participant enrols, since their browser may already hold the first block."""
+    """Whether anyone real has enrolled or been imported. From enrolment on, a browser may hold the first block."""
     real = sa.exists().where(observers.c.study_id == study.id, observers.c.source.in_(("collected", "imported")))
     return bool(connection.scalar(sa.select(real)))
 
@@ -159,7 +159,7 @@ def _shown(definition: Definition) -> dict[str, Any]:
 
 
 def _outdates_runs(connection: sa.Connection, old: Study, new: Definition, shown: list[Stimulus]) -> bool:
-    """Networks care about the images and, as matched learners, the blocks; not about timings or labels."""
+    """Whether the study has runs, and their images or blocks would change. Timings and labels do not affect them."""
     unchanged = (
         old.definition.stimuli == new.stimuli
         and old.definition.protocol.training == new.protocol.training

@@ -19,7 +19,7 @@ BY_HAND = "by hand"
 
 
 def exclusion_of(study: Study, person: Human, quality: Quality) -> str | None:
-    """The first rule that applies."""
+    """Name the first rule that excludes this person, if any does."""
     rules = study.definition.exclusions
 
     def exceeds(number: int, share: float | None) -> bool:
@@ -69,7 +69,7 @@ def refresh_exclusions(database: Database, study_id: int) -> None:
 def _outdated(
     connection: sa.Connection, study: Study, whom: sa.ColumnElement[bool], *, lock: bool
 ) -> dict[int, str | None]:
-    """The right exclusion of each of these participants whose stored one is wrong."""
+    """Find the participants whose stored exclusion is wrong, and give the right one for each."""
     query = select_fields(Human, participants, observers).join(observers).where(whom, IS_WHOLE)
     if lock:
         # So that someone who ends at this moment waits for the new rules.
@@ -87,7 +87,7 @@ def _outdated(
 
 
 def exclude_by_hand(connection: sa.Connection, study: Study, person: Human, reason: str | None, by: str) -> None:
-    """With no reason, take it back. The study's rules still apply."""
+    """Exclude a person for this reason, or with no reason take that back. The study's rules still apply."""
     if person.is_imported:
         _set_exclusion(connection, person.id, reason and f"{BY_HAND}: {reason}")
         return

@@ -10,7 +10,7 @@ from app.store.tables.studies import images
 def store_pngs(
     database: Database, pngs: Iterable[tuple[str, bytes]], on_done: Callable[[int], None] = lambda done: None
 ) -> None:
-    """Those that are already there are skipped."""
+    """Store PNGs, each given with its hash, and skip those that are already there."""
     rows = ({"hash": image_hash, "png": png} for image_hash, png in pngs)
     write_in_slices(
         database, rows, lambda connection, piece: connection.execute(insert_new(connection, images), piece), on_done

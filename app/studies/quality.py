@@ -30,7 +30,7 @@ class Quality(NamedTuple):
 
 
 def measure(connection: sa.Connection, study: Study, ids: Sequence[int] | sa.Select[int]) -> dict[int, Quality]:
-    """People with no trials and no events are left out."""
+    """Sum up each of these people's trials and events. Those who have neither are left out."""
     rules, counted = study.definition.exclusions, sa.func.count().filter
     mistimed: sa.ColumnElement[bool] = sa.false()
     if (exposure_ms := study.procedure.exposure_ms) is not None:
@@ -60,7 +60,7 @@ def measure(connection: sa.Connection, study: Study, ids: Sequence[int] | sa.Sel
 
 
 def automation_signs(person: Human, quality: Quality) -> list[str]:
-    """What the browser itself reported. Never which errors were made: erring as a network does is a result."""
+    """List the signs that the browser reported. Errors are never one: erring as a network does is a result."""
     signs = {"automated browser": person.device["webdriver"], "scripted input": quality.scripted}
     # A simulation is marked already.
     return [sign for sign, seen in signs.items() if seen and person.source != "simulated"]

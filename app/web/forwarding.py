@@ -20,7 +20,7 @@ _DATE = {b"date"}
 
 
 async def forward(port: int, scope: Scope, receive: Receive, send: Send) -> None:
-    """Closing the connection when the client has gone tells the dashboard to stop sending."""
+    """Pass on one request. If its client goes, the connection closes, which tells the dashboard to stop sending."""
     request = Request(scope, receive)
     uploaded = asyncio.Event()
 

@@ -22,10 +22,10 @@ def redirect(path: str) -> RedirectResponse:
 
 
 def public_url(request: Request) -> str:
-    """Where participants reach this server, with no slash at the end."""
+    """Give the address at which participants reach this server, with no slash at the end."""
     return str(request.app.state.settings.public_url or request.base_url).rstrip("/")
 
 
 def attachment(file_name: str) -> dict[str, str]:
-    """The header that makes a response a download."""
+    """Make the header that turns a response into a download."""
     return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file_name, safe='')}"}

@@ -25,7 +25,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Done first, so that a taken port is reported before anything is set up."""
+    """Open the port. Call this first, so that a taken port is reported before anything is set up."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -42,7 +42,7 @@ def run_server(
     links: dict[str, str],
     processes: int = 1,
 ) -> None:
-    """With one front process, it is this one. With several, this one only keeps them running."""
+    """Serve until stopped. This process is the front, or with several fronts it only keeps them running."""
     # The server may have been killed between a withdrawal and the end of an export.
     database.empty_log()
     with ExitStack() as children:

@@ -89,7 +89,7 @@ class BonusList(NamedTuple):
 
 
 def add_batches(database: Database, study: Study, by: str) -> None:
-    """One batch for each of the recruiter's studies, with everyone who can be listed."""
+    """Put everyone who is owed a bonus and can be listed into batches, apart for each of the recruiter's studies."""
     with database.read() as connection:
         groups = by_destination(bonuses_owed(connection, study))
     added = 0
@@ -102,7 +102,7 @@ def add_batches(database: Database, study: Study, by: str) -> None:
 
 
 def _add_batch(connection: sa.Connection, study: Study, destination: Destination, owed: Sequence[Owed], by: str) -> int:
-    """Since `owed` was read, some of them may have left or been put in a batch. Gives the number of the rest."""
+    """Make a batch of those who have not left or joined another since `owed` was read, and give their number."""
     lock_study(connection, study.name)
     pence = {each.participant_id: each.pence for each in owed}
     in_a_batch = sa.exists().where(bonuses.c.participant_id == participants.c.id)
@@ -117,7 +117,7 @@ def _add_batch(connection: sa.Connection, study: Study, destination: Destination
 
 
 def batches(connection: sa.Connection, study: Study, *where: sa.ColumnElement[bool]) -> list[Batch]:
-    """Those of every version, the latest first."""
+    """List the batches of every version of the study, the latest first."""
     chosen = (bonus_batches.c.study_id.in_(version_ids(study)), *where)
     query = (
         select_fields(Line, bonuses, recruits, participants)
@@ -173,7 +173,7 @@ def _fix(connection: sa.Connection, batch: Batch, **times: Any) -> None:
 
 
 def take_list(connection: sa.Connection, study: Study, batch_id: int, by: str) -> BonusList:
-    """The list in its recruiter's form, with amounts in major units. It holds ids, so taking it is logged."""
+    """Write a batch's list in its recruiter's form, with amounts in major units. It holds ids, so this is logged."""
     batch = _unpaid_batch(connection, study, batch_id)
     if batch.problem:
         raise ConflictError(f"Batch {batch_id}: {batch.problem}")
@@ -193,7 +193,7 @@ def mark_paid(connection: sa.Connection, study: Study, batch_id: int, by: str) -
 
 
 def cancel_batch(connection: sa.Connection, study: Study, batch_id: int, by: str) -> None:
-    """Its people are owed again."""
+    """Delete an unpaid batch, so that its people are owed again."""
     _unpaid_batch(connection, study, batch_id)
     connection.execute(bonus_batches.delete().where(bonus_batches.c.id == batch_id))
     log_change(connection, study.id, by, f"Bonus batch {batch_id} cancelled")

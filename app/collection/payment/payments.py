@@ -68,7 +68,7 @@ def bonus_pence(payment: Payment, correct: int, total: int) -> int:
 
 
 def bonuses_owed(connection: sa.Connection, study: Study, *where: sa.ColumnElement[bool]) -> list[Owed]:
-    """Everyone who has earned a bonus and is in no batch, by the rule of their own version and whatever excludes them.
+    """List all who have earned a bonus, by their own version's rule, and are in no batch. Exclusions do not matter.
 
     It reads all of their test trials, so it does not belong in a write transaction.
     """
@@ -111,7 +111,7 @@ def bonuses_owed(connection: sa.Connection, study: Study, *where: sa.ColumnEleme
 
 
 def by_destination(owed: Iterable[Owed]) -> dict[Destination, list[Owed]]:
-    """Those who can be listed, one group for each list."""
+    """Group those who can be listed by the list that they belong in."""
     groups = defaultdict(list)
     for each in owed:
         if not each.obstacle:
@@ -120,7 +120,7 @@ def by_destination(owed: Iterable[Owed]) -> dict[Destination, list[Owed]]:
 
 
 def credits_owed(connection: sa.Connection, study: Study) -> list[Uncredited]:
-    """Those who reached an end, and whose credit SONA has not confirmed."""
+    """List those who reached an end, and whose credit SONA has not confirmed."""
     return [
         Uncredited(person.id, person.name, version, person.credit_problem)
         for version in versions_of(connection, study)

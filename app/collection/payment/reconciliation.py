@@ -63,7 +63,7 @@ class Reconciliation(NamedTuple):
 
 
 def reconcile(connection: sa.Connection, study: Study) -> Reconciliation | None:
-    """Over all versions. None until an export has been read."""
+    """Compare the uploaded exports with the participants of all versions. Give None if no export has been read."""
     if not has_export(connection, study):
         return None
     matched = 0

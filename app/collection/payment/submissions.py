@@ -61,7 +61,7 @@ class Recruit:
 
 @isolated
 def read_export(data: bytes, filename: str) -> list[Submission]:
-    """Demographics are never read, so they are never stored."""
+    """Read the ids and statuses in Prolific's export. Demographics are never read, so they are never stored."""
     table = read_table(data, filename, required=("Participant id", "Status"), optional=("Submission id",))
     submissions = []
     for row in table.iter_rows(named=True):
@@ -81,7 +81,7 @@ def read_export(data: bytes, filename: str) -> list[Submission]:
 
 
 def version_ids(study: Study) -> sa.Select[int]:
-    """One study on Prolific can outlast a version here."""
+    """Select the ids of all the study's versions, since one study on Prolific can outlast a version here."""
     return sa.select(studies.c.id).where(studies.c.name == study.name)
 
 
@@ -113,7 +113,7 @@ def has_export(connection: sa.Connection, study: Study) -> bool:
 
 
 def record_export(database: Database, study: Study, submissions: list[Submission], filename: str, by: str) -> None:
-    """People who are not in it keep their status, since a study can be recruited for more than once.
+    """Store each person's status. Those who are not in the export keep theirs: a study can recruit more than once.
 
     It is written in slices. If that is cut short, uploading the file again completes it.
     """
@@ -149,7 +149,7 @@ def _includes(submissions: list[Submission], submission_ids: list[str]) -> bool:
 
 
 def _study_of_export(filename: str, people: list[Recruit], submissions: list[Submission]) -> str:
-    """Which of Prolific's studies an export is of. It has no column for that, and a file can be renamed."""
+    """Work out which of Prolific's studies an export is of. It has no column for that, and a file can be renamed."""
     if named := STUDY_IN_FILE_NAME.search(filename):
         return named[1]
     recorded: Counter[str] = Counter(person.recruiter_study_id for person in people if person.recruiter_study_id)

@@ -18,12 +18,12 @@ _TURN = threading.Lock()
 
 
 def learned_conditions(source: StimulusSet, chosen: tuple[str, ...] = ()) -> tuple[str, ...]:
-    """Those in which a shortcut could be learned: each problem of a battery, or else the training condition."""
+    """Give the conditions in which a shortcut could be learned: each problem of a battery, or else that of training."""
     return (chosen or source.conditions) if is_battery(source.name) else source.conditions[:1]
 
 
 def audit_condition(database: Database, section: Stimuli, condition: str | None) -> tuple[list[Finding], str]:
-    """The findings and their conclusion. A set that cannot be audited has none, which stands in nobody's way."""
+    """Give the findings and their conclusion. A set that cannot be audited has none, which stands in nobody's way."""
     try:
         with _TURN:
             findings = _audit(database, section, condition)

@@ -47,5 +47,5 @@ def as_text(findings: Sequence[Finding]) -> str:
 
 
 def _percent(share: float) -> str:
-    """Among hundreds of categories, whole percentages would make chance 0%."""
+    """Write a share, with a decimal if it is small: among hundreds of categories, chance would round to 0%."""
     return f"{share:.1%}" if 0 < share < 0.02 else f"{share:.0%}"

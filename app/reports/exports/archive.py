@@ -35,7 +35,7 @@ from app.studies.study import Study
 
 
 def write_archive(database: Database, study: Study, path: Path, report: Report) -> None:
-    """Everything is read on one connection, so the estimates are of the very trials that the archive holds."""
+    """Write the zip from one read of the database, so that its estimates are of the very trials that it holds."""
     with database.read() as connection:
         write_zip(path, _members(database, connection, study, report))
 
@@ -133,7 +133,7 @@ def _readme(study: Study, public: Definition, data_file: str, has_simulated: boo
 
 
 def _run_records(connection: sa.Connection, study: Study) -> list[dict[str, Any]]:
-    """Failed and cancelled runs too, so that a reader can see what else was tried. An error's text may hold a path."""
+    """List every run, even failed ones, to show all that was tried. Errors are left out: they may hold a path."""
     query = sa.select(*runs.c["label", "seed", "status", "plan", "record", "checks"])
     found = connection.execute(query.where(runs.c.study_id == study.id).order_by(runs.c.id))
     return [without_paths(row._asdict()) for row in found]
@@ -149,7 +149,7 @@ def _charts(results: Results, report: Report) -> dict[str, tuple[Figure, str]]:
 
 
 def _stimuli(database: Database, connection: sa.Connection, study: Study, report: Report) -> Iterator[Member]:
-    """All of the user's own images, since no seed can make them again; of a generated set, those that people see."""
+    """Yield all of a user's own images, since no seed can remake them, or those of a generated set that people see."""
     shown = [(each.hash, each.category, each.condition, each.phase) for each in stored_stimuli(connection, study.id)]
     listed, pictures = shown, None
     if image_set := own_images(database, study.definition.stimuli):

@@ -23,7 +23,7 @@ MAX_XLSX_CELL_CHARACTERS = 32_767
 
 
 def exported_trials(study: Study) -> sa.Select[Any]:
-    """All but previews', and those of an import under way. Excluded and simulated observers are there, and marked."""
+    """Select all trials but those of previews and imports under way. Excluded and simulated ones are marked."""
     return select_trials(trials.c.study_id == study.id, observers.c.source != "preview", IS_WHOLE)
 
 
@@ -40,7 +40,7 @@ def exported_frames(connection: sa.Connection, study: Study, report: Report) -> 
 
 
 def csv_chunks(database: Database, query: sa.Select[Any]) -> Generator[bytes]:
-    """The rows of a `select_trials` query as UTF-8 CSV."""
+    """Yield the rows of a `select_trials` query as UTF-8 CSV."""
     with database.read() as connection:
         yield from as_csv(frame_chunks(connection, query))
 
@@ -60,7 +60,7 @@ def write_parquet(database: Database, study: Study, path: Path, report: Report) 
 
 
 def write_xlsx(database: Database, study: Study, path: Path, report: Report) -> None:
-    """The trials on one sheet and the codebook on another. Text is never taken for a number, formula or link."""
+    """Write a sheet of trials and one with the codebook. Text is never taken for a number, formula or link."""
     options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     with database.read() as connection:
         if (rows := count_exported(connection, study)) > MAX_XLSX_ROWS:
@@ -74,7 +74,7 @@ def write_xlsx(database: Database, study: Study, path: Path, report: Report) -> 
 
 
 def _fitting_cells(frame: pl.DataFrame) -> pl.DataFrame:
-    """XlsxWriter would cut a longer text short."""
+    """Refuse a text that is too long for a cell, since XlsxWriter would cut it short."""
     for column in frame.select(pl.col(pl.String)):
         if len(too_long := frame.filter(column.str.len_chars() > MAX_XLSX_CELL_CHARACTERS)):
             raise RefusedError(

@@ -25,7 +25,7 @@ _SHARED_TEST = (trials.c.phase == "test", trials.c.test_set.is_distinct_from("ex
 
 
 def write_model_vs_human(database: Database, study: Study, path: Path, report: Report) -> None:
-    """That format cannot mark anything, so it gets what analysis uses: counted observers on the shared images."""
+    """Write what analysis uses, counted observers on the shared images, since that format cannot mark anything."""
     with database.read() as connection:
         has_ids = sa.exists().where(
             trials.c.observer_id == observers.c.id, trials.c.stimulus.is_not(None), *_SHARED_TEST

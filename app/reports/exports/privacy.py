@@ -20,7 +20,7 @@ REMOVED = "[...]"
 
 
 def public_definition(connection: sa.Connection, study: Study) -> Definition:
-    """Still a valid study file. The user's own images are the folder beside it, with their split spelled out."""
+    """Make a valid study file without secrets. Own images become the folder beside it, with their split spelled out."""
     definition = study.definition
     fields = _fields_without(secrets_of(definition) | former_secrets(connection, study), definition)
     fields["recruitment"] = {"target": definition.recruitment.target}
@@ -31,7 +31,7 @@ def public_definition(connection: sa.Connection, study: Study) -> Definition:
 
 
 def study_without_codes(database: Database, study: Study) -> Study:
-    """For a read-only token: its exits are empty, and no text holds a code that it has or had."""
+    """Copy a study for a read-only token: its exits are empty, and no text holds a code that it has or had."""
     with database.read() as connection:
         fields = _fields_without(codes_of(study.definition) | former_secrets(connection, study), study.definition)
     # A recruiter other than a plain link would be refused without its exits, so they are emptied afterwards.

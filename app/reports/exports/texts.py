@@ -23,7 +23,7 @@ def read_by_participants(connection: sa.Connection, study: Study) -> list[TextRe
 
 
 def text_records(connection: sa.Connection, study: Study, read: list[TextRead]) -> list[dict[str, Any]]:
-    """An earlier text can hold a code or a contact that has since been replaced."""
+    """List the texts without secrets. An earlier one can hold a code or a contact that has since been replaced."""
     secrets = secrets_of(study.definition) | former_secrets(connection, study)
     secrets |= {html.escape(each) for each in secrets}
     return [text._asdict() | {"html": text.html and without(secrets, text.html)} for text in read]
@@ -40,7 +40,7 @@ def readers_of_other_texts(study: Study, read: list[TextRead]) -> set[str]:
 
 
 def without_unread_texts(public: Definition, study: Study, read: list[TextRead]) -> Definition:
-    """A text that was edited after its last reader must not pass for what people saw."""
+    """Replace each text that was edited after its last reader, so that it cannot pass for what people saw."""
     unread = {}
     for name in MARKDOWN_TEXTS:
         versions = {text.html for text in read if text.name == name}

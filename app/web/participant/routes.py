@@ -69,7 +69,7 @@ def claim_credit(secret: Secret, database: Db, settings: Config) -> Credit:
 
 @router.post("/p/withdraw")
 def withdraw(secret: Secret, database: Db) -> Done:
-    """Succeeds only if the data are gone, whether by this request or an earlier one."""
+    """Erase a participant. This succeeds only if the data are gone, whether by this request or an earlier one."""
     with database.write() as connection:
         if participant := find_participant(connection, secret, lock=True):
             enrolment.erase(connection, participant, "withdrew")
@@ -105,7 +105,7 @@ def leave(name: str, body: Refusal, request: Request, database: Db, account: May
 
 @router.get("/s/{name}")
 def study_page(name: str, request: Request, database: Db, account: MaybeLogin) -> Response:
-    """Even a closed study sends its page, since the browser may hold the secret of someone under way."""
+    """Send the study's page, even if it is closed, since the browser may hold the secret of someone under way."""
     admission, refusal, status = None, "", 200
     study, ticket = _study_and_ticket(request, database, name, request.query_params)
     with database.read() as connection:

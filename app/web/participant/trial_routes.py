@@ -23,7 +23,7 @@ router = APIRouter()
 
 @router.post("/p/trials")
 async def deliver(request: Request) -> Response:
-    """Answers only after the commit. It is called for every trial, so it does without FastAPI's parameters."""
+    """Store trials, and answer after the commit. This runs for every trial, so it does without FastAPI's parameters."""
     secret = await sent_secret(request)
     try:
         delivery = Delivery.model_validate_json(await request.body())

@@ -73,7 +73,7 @@ def download_participants(study: CurrentStudy, database: Db) -> Response:
 
 @router.post("/participants/recruiter-ids")
 def download_recruiter_ids(study: CurrentStudy, database: Db, account: Login) -> Response:
-    """A POST, because it is logged, and so that a read-only token cannot ask."""
+    """Send the list of ids. This is a POST because it is logged, and so that a read-only token cannot ask."""
     with database.read() as connection:
         listing = listings.recruiter_ids_csv(connection, study)
     with database.write() as connection:
@@ -83,7 +83,7 @@ def download_recruiter_ids(study: CurrentStudy, database: Db, account: Login) ->
 
 @router.post("/participants/find")
 def find_by_recruiter_id(study: CurrentStudy, database: Db, account: Login, recruiter_id: Line) -> Response:
-    """A POST, to keep the id out of addresses and so out of a proxy's log."""
+    """Go to a person's page. This is a POST to keep the id out of addresses, and so out of a proxy's log."""
     query = sa.select(participants).join(recruits).where(recruits.c.id_hash == id_hash(study, recruiter_id.strip()))
     with database.read() as connection:
         if (found := connection.execute(query).first()) is None:

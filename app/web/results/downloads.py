@@ -27,8 +27,7 @@ def figure_csv(figure: Figure) -> bytes:
 def chart_response(
     figure: Figure, spec: Callable[[int], dict[str, Any]], file_stem: str, kind: ChartKind, width_px: int
 ) -> Response:
-    """`spec` lays the chart out for a width. Files all have the same one."""
-
+    """Send a figure in the form that `kind` names. `spec` lays it out for a width, which is the same in all files."""
     if kind == "json":
         return JSONResponse(spec(width_px))
     content = figure_csv(figure) if kind == "csv" else rendered(spec(PRINT_WIDTH_PX), kind)

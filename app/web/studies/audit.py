@@ -12,6 +12,6 @@ router = APIRouter()
 
 @router.get("/studies/{ref}/audit")
 def audit_of_one_condition(request: Request, database: Db, study: CurrentStudy, condition: str = "") -> Response:
-    """A fragment. The panel asks for one condition after another, and so can show its progress."""
+    """Render one part of the panel, which asks for one condition after another and so can show its progress."""
     findings, said = audit_condition(database, study.definition.stimuli, condition or None)
     return render(request, "studies/audit.html", findings=findings, said=said, cues=CUES, condition=condition)

@@ -121,7 +121,7 @@ def _page(
     unsaved: bool = False,
     status: int = 200,
 ) -> Response:
-    """`shown` is the latest definition that passed its checks, and is what the preview is of."""
+    """Render the editor. `shown` is the latest definition that passed its checks, and is what the preview is of."""
     with database.read() as connection:
         frozen = study.has_stimuli and is_frozen(connection, study)
         read = texts.read_by_participants(connection, study) if done == "saved" else []
