@@ -60,16 +60,12 @@ def test_a_draft_is_for_experimenters_and_a_preview_for_anyone(client, dashboard
 
 @pytest.mark.parametrize(
     ("phase", "expected"),
-    [
-        ("training", {"phase": "training"}),
-        ("test", {"phase": "test"}),
-        ("debrief", {"outcome": "finished"}),
-        ("criterion", {"outcome": "criterion"}),
-    ],
+    [("training", "training_block"), ("test", "test_block"), ("debrief", "finished"), ("criterion", "criterion")],
 )
 def test_a_preview_can_begin_anywhere(dashboard, database, study, phase, expected):
     visitor = play_over_http(dashboard, database, study, query=f"preview={phase}", preview=True, trials=0)
-    assert expected.items() <= visitor.ask("/p/next").json().items()
+    step = visitor.ask("/p/next").json()
+    assert (step["heading"]["word"] if step["kind"] == "block" else step["outcome"]) == expected
     assert visitor.play(chooser(always))["kind"] == "ending"
 
 
