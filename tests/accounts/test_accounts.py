@@ -3,7 +3,8 @@ import re
 import pytest
 import sqlalchemy as sa
 
-from app.accounts.tokens import setup_path
+from app.accounts.passwords import add_account
+from app.accounts.tokens import account_of, api_tokens, issue_token, setup_path
 from app.store.tables.accounts import tokens
 from tests.support import PASSWORD
 
@@ -95,3 +96,19 @@ def test_a_new_password_ends_every_login(cli, dashboard, client):
     assert dashboard.get("/account", headers=HTML).url.path == "/login"
     assert log_in(client).status_code == 401
     assert log_in(client, "another long password").status_code == 303
+
+
+def test_the_account_page_shows_a_token_once_and_revokes_only_its_own(dashboard, database, password_hash):
+    page = dashboard.post("/account/tokens", data={"label": "Notebook"}).text
+    secret = re.search(r'<code id="secret">(.+?)</code>', page).group(1)
+    assert secret not in dashboard.get("/account").text
+    with database.write() as connection:
+        colleague_id = add_account(connection, "colleague", password_hash)
+        their_secret = issue_token(connection, "api", colleague_id, "Theirs")
+        (theirs,) = api_tokens(connection, colleague_id)
+    assert dashboard.post(f"/account/tokens/{theirs.id}/revoke").status_code == 404
+    (own_path,) = re.findall(r"/account/tokens/\d+/revoke", dashboard.get("/account").text)
+    dashboard.post(own_path)
+    with database.read() as connection:
+        assert account_of(connection, "api", secret) is None
+        assert account_of(connection, "api", their_secret).name == "colleague"
