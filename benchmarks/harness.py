@@ -15,7 +15,8 @@ import psutil
 
 from app.accounts.passwords import add_account
 from app.accounts.tokens import issue_token
-from app.design.definition import builtin, from_fields
+from app.design.built_in_studies import builtin
+from app.design.definition import from_fields
 from app.settings import Settings
 from app.store.migrate import open_database
 from app.studies.changes import save_study, set_status

@@ -22,7 +22,7 @@ LIMITS = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are those of Malhotra et al. `Recipe(**dataclasses.asdict(recipe))` survives JSON."""
+    """How a network is trained. `Recipe(**dataclasses.asdict(recipe))` survives JSON."""
 
     # A torchvision or timm model. Where both have the name it is torchvision's, unless it starts with "timm/".
     # Or "caffe_lenet" or "caffe_googlenet".

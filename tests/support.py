@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from app.design.definition import builtin, from_fields
+from app.design.built_in_studies import builtin
+from app.design.definition import from_fields
 
 PASSWORD = "correct horse battery"
 EYETOEYE = [sys.executable, "-m", "app"]

@@ -7,7 +7,7 @@ import typer
 
 from app.cli.common import COMMAND_LINE, connect
 from ml.errors import RefusedError
-lazy from app.design.definition import builtin
+lazy from app.design.built_in_studies import DEMO_STUDY, builtin
 lazy from app.runs.heartbeats import live_workers
 lazy from app.runs.process import prepare_process
 lazy from app.runs.queue import queue_planned
@@ -21,10 +21,10 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")
 
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Set up the polygon study, start the server and a worker, and queue VGG-16."""
+    """Set up a built-in study, start the server and a worker, and queue its network."""
     listener = listen(host, port)
     settings, database = connect(create=True)
-    definition = builtin("polygons")
+    definition = builtin(DEMO_STUDY)
     with database.read() as connection:
         study = next((each for each in latest_studies(connection) if each.name == definition.name), None)
     if study is None:

@@ -14,13 +14,12 @@ from app.cli.common import COMMAND_LINE, connect, named_study, progress_bar
 from app.cli.options import options
 from ml.errors import RefusedError
 lazy from app.cli.image_review import review_lines
+lazy from app.design.built_in_studies import builtin, builtin_files
 lazy from app.design.definition import (
     MAX_FILE_BYTES,
     NO_IMAGES,
     OWN_IMAGES,
     Definition,
-    builtin,
-    builtin_files,
     from_fields,
     from_toml,
     to_toml,

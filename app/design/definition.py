@@ -2,20 +2,20 @@
 
 import tomllib
 from collections.abc import Mapping
-from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from app.design.network_plan import NetworkPlan
-from app.design.options import SectionWithOptions
+from app.design.options import SectionWithChoice, SectionWithOptions
 from app.design.people import PeopleSections
 from app.design.procedure import Procedure
 from app.design.section import Name, Section, distinct
-from app.errors import NotFoundError, field_problems
+from app.errors import field_problems
 from app.files.text import as_text
 from ml.errors import RefusedError
+from ml.registry import Option
 lazy from ml.stimuli.catalogue import STIMULUS_SETS
 
 MAX_FILE_BYTES = 256_000
@@ -28,7 +28,9 @@ OWN_IMAGES, NO_IMAGES = "images", "none"
 Proportion = Annotated[float, Field(ge=0, le=1)]
 
 
-class Stimuli(SectionWithOptions):
+class Stimuli(SectionWithChoice):
+    chosen_by = "set"
+
     set: str = Field(max_length=40)
     """The name of a generated set, "images" for your own, or "none" for a study of imported trials alone."""
     images: str | None = Field(None, pattern=r"^[^\x00]{1,1000}$")
@@ -48,11 +50,9 @@ class Stimuli(SectionWithOptions):
     test_share: float | None = Field(None, gt=0, lt=1)
     """For your own images, where none is marked as test: the share held out. By default, 0.25."""
 
-    @model_validator(mode="before")
     @classmethod
-    def has_its_sets_options(cls, fields: object) -> object:
-        generated = {name: entry.options for name, entry in STIMULUS_SETS.items()}
-        return cls.with_checked_options(fields, "set", generated | {OWN_IMAGES: (), NO_IMAGES: ()})
+    def options_by_entry(cls) -> dict[str, tuple[Option, ...]]:
+        return {name: entry.options for name, entry in STIMULUS_SETS.items()} | {OWN_IMAGES: (), NO_IMAGES: ()}
 
     @model_validator(mode="after")
     def suits_the_set(self) -> Self:
@@ -195,15 +195,3 @@ def to_toml(definition: Definition) -> str:
         if not section[key]:
             del section[key]
     return tomli_w.dumps(fields, multiline_strings=True)
-
-
-def builtin_files() -> dict[str, bytes]:
-    folder = files("app.design") / "builtin"
-    return {file.name.removesuffix(".toml"): file.read_bytes() for file in sorted(folder.iterdir(), key=str)}
-
-
-def builtin(name: str) -> Definition:
-    documents = builtin_files()
-    if name not in documents:
-        raise NotFoundError(f"There is no built-in study called {name!r}. There are: {', '.join(documents)}.")
-    return from_toml(documents[name])

@@ -1,13 +1,19 @@
 """Settings that a registry's entry owns, such as a stimulus set's. A study file has them beside the others."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, ClassVar, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, create_model, model_validator
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from app.design.section import Section
 from ml.registry import Option
+
+# Marks an option in a JSON schema, and names the first entry that has it.
+OWNER = "x-owner"
 
 
 class SectionWithOptions(Section):
@@ -18,9 +24,20 @@ class SectionWithOptions(Section):
         """The options that were given a value."""
         return {name: value for name, value in (self.model_extra or {}).items() if value is not None}
 
+
+class SectionWithChoice(SectionWithOptions):
+    """A section whose key `chosen_by` names an entry, and which takes that entry's options."""
+
+    chosen_by: ClassVar[str]
+
     @classmethod
-    def with_checked_options(cls, fields: object, key: str, entries: Mapping[str, tuple[Option, ...]]) -> object:
-        """Check a section's fields against the options of the entry that `key` names, and list all of those.
+    @abstractmethod
+    def options_by_entry(cls) -> dict[str, tuple[Option, ...]]: ...
+
+    @model_validator(mode="before")
+    @classmethod
+    def has_only_its_options(cls, fields: object) -> object:
+        """Check the chosen entry's options, and give None to every other option that there is.
 
         The options of an unknown entry are kept as they are. Its package may have been uninstalled, and its studies
         must still open.
@@ -29,17 +46,30 @@ class SectionWithOptions(Section):
             return fields
         own = {name: value for name, value in fields.items() if name in cls.model_fields}
         given = {name: value for name, value in fields.items() if name not in own and value is not None}
-        chosen = str(fields.get(key, cls.model_fields[key].default))
+        entries, chosen = cls.options_by_entry(), str(own.get(cls.chosen_by, cls.model_fields[cls.chosen_by].default))
         if chosen not in entries:
             return own | given
-        offered = entries[chosen]
-        if taken := [each.name for each in offered if each.name in cls.model_fields]:
+        offered = [option.name for option in entries[chosen]]
+        if taken := [name for name in offered if name in cls.model_fields]:
             raise ValueError(f"{chosen} has an option called {taken[0]!r}, and that name is taken")
-        of_others = {each.name for options in entries.values() for each in options}
-        of_others -= {each.name for each in offered}
-        if misplaced := [name for name in given if name in of_others]:
-            raise ValueError(f'{misplaced[0]} does not apply to {key} = "{chosen}"')
-        return own | checked_options(offered, given)
+        unset = {
+            each.name: None for options in entries.values() for each in options if each.name not in cls.model_fields
+        }
+        if misplaced := [name for name in given if name in unset and name not in offered]:
+            raise ValueError(f'{misplaced[0]} does not apply to {cls.chosen_by} = "{chosen}"')
+        return own | unset | checked_options(entries[chosen], given)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        """List every entry's options too, for the API's reference."""
+        schema = handler(core_schema)
+        properties = handler.resolve_ref_schema(schema)["properties"]
+        for entry, options in cls.options_by_entry().items():
+            for name, about in options_model(options).model_json_schema()["properties"].items():
+                properties.setdefault(
+                    name, about | {"description": f"For {entry}: {about['description']}", OWNER: entry}
+                )
+        return schema
 
 
 def checked_options(offered: tuple[Option, ...], given: Mapping[str, object]) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from app.design.items import NONE_OF_THESE
-from app.design.options import SectionWithOptions
+from app.design.options import SectionWithChoice
 from app.design.section import Name, Section, distinct
 from app.design.tasks.catalogue import TASKS
+from ml.registry import Option
 
 
 class Training(Section):
@@ -44,7 +45,9 @@ class Streak(Section):
         return self
 
 
-class Protocol(SectionWithOptions):
+class Protocol(SectionWithChoice):
+    chosen_by = "task"
+
     task: str = Field(TASKS.built_in[0].name, max_length=40)
     """What observers are asked to do."""
     fixation_ms: int = Field(750, ge=0, le=10_000)
@@ -72,7 +75,6 @@ class Protocol(SectionWithOptions):
     streak: Streak | None = None
     """In place of training and test: each condition in turn, untimed, with feedback and earlier images in view."""
 
-    @model_validator(mode="before")
     @classmethod
-    def has_its_tasks_options(cls, fields: object) -> object:
-        return cls.with_checked_options(fields, "task", {name: task.options for name, task in TASKS.items()})
+    def options_by_entry(cls) -> dict[str, tuple[Option, ...]]:
+        return {name: task.options for name, task in TASKS.items()}

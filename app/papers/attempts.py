@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from app.design.definition import Definition, builtin, from_fields
+from app.design.built_in_studies import builtin
+from app.design.definition import Definition, from_fields
 from app.design.network_plan import NetworkPlan, plan_from
 from app.errors import ConflictError
 from app.runs.describe import progress_line

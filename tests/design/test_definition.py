@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from app.design.definition import Definition, builtin, builtin_files, from_toml, to_toml
+from app.design.built_in_studies import builtin, builtin_files
+from app.design.definition import Definition, from_toml, to_toml
+from app.design.options import OWNER
 from app.main import cli as commands
 from app.studies.stimuli import prepare
 from app.web.studies.form import form_groups, typed_from, with_typed
@@ -103,7 +105,7 @@ def test_the_reference_has_every_field_and_no_other():
         for name, about in model["properties"].items():
             if inner := re.search(r"#/\$defs/(\w+)", str(about)):
                 yield from fields(schema["$defs"][inner[1]], f"{table}.{name}".lstrip("."))
-            else:
+            elif OWNER not in about:
                 yield table, name
 
     documented = set()

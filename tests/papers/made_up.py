@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from app.design.definition import builtin, from_fields
+from app.design.built_in_studies import builtin
+from app.design.definition import from_fields
 from app.studies.changes import save_study
 from ml.stimuli.grid import CELLS
 from tests.support import merged

@@ -10,7 +10,7 @@ import pytest
 from app.analysis.accuracy import summarise
 from app.analysis.intervals import proportion
 from app.analysis.trials import Group
-from app.design.definition import builtin
+from app.design.built_in_studies import builtin
 from app.papers.shape import evidence as shape_evidence
 from app.papers.shape.claims import NETWORK_CLAIMS, PEOPLE_CLAIMS
 from app.papers.shape.regimes import ROTATED_CELL, SHEARED_CELL

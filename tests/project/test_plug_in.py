@@ -86,6 +86,7 @@ def test_in_the_form_and_the_api(dashboard_page, cli):
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("status")).to_contain_text("Saved")
 
+    assert "For gratings: Stripes across the image." in api.get("/docs").text()
     definition = api.get("/api/v1/studies/stripes").json()["definition"]
     assert (definition["stimuli"]["cycles"], definition["analysis"]["bias_towards"]) == (5, "horizontal")
     assert cli("simulate", "stripes", "-n", 2, "--accuracy", 1).returncode == 0

@@ -10,7 +10,8 @@ import pytest
 import sqlalchemy as sa
 from playwright.sync_api import expect
 
-from app.design.definition import builtin, from_fields
+from app.design.built_in_studies import builtin
+from app.design.definition import from_fields
 from app.reports.representations.naming import naming_rates
 from app.runs.evaluations import LandscapePlan, SimilarityPlan, queue_evaluation, run_evaluations
 from app.runs.queue import cancel_run, find_run

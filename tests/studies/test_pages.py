@@ -7,7 +7,8 @@ import pytest
 import sqlalchemy as sa
 from playwright.sync_api import expect
 
-from app.design.definition import builtin_files, to_toml
+from app.design.built_in_studies import builtin_files
+from app.design.definition import to_toml
 from app.store.tables.studies import images
 from app.studies.stimuli import open_stimuli, stored_stimuli
 from app.studies.study import find_study, latest_studies

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from app.design.definition import Definition, builtin
+from app.design.built_in_studies import builtin
+from app.design.definition import Definition
 from app.design.network_plan import NetworkPlan
 from app.papers.attempts import Experiment, adapted
 from app.papers.paper import Scale

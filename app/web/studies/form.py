@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from app.design.definition import OWN_IMAGES, Definition, Stimuli, from_fields
-from app.design.options import options_model
+from app.design.options import OWNER, options_model
 from app.design.tasks.catalogue import TASKS
 from app.studies.measure_options import measure_options
 from ml.registry import Option
@@ -48,9 +48,12 @@ class Group:
 
 def form_groups(definition: Definition) -> list[Group]:
     """Give the groups of controls, with the options that this study's stimulus set, its task and the measures offer."""
-    chosen = {"stimuli": STIMULUS_SETS.get(definition.stimuli.set), "protocol": TASKS.get(definition.protocol.task)}
-    offered = {section: entry.options for section, entry in chosen.items() if entry}
-    offered["analysis"] = measure_options()
+    stimuli, protocol = definition.stimuli, definition.protocol
+    offered = {
+        "stimuli": stimuli.options_by_entry().get(stimuli.set, ()),
+        "protocol": protocol.options_by_entry().get(protocol.task, ()),
+        "analysis": measure_options(),
+    }
     return [
         replace(group, controls=[*group.controls, *_option_controls(group.path, offered.get(group.path, ()))])
         for group in _common_groups()
@@ -78,7 +81,7 @@ def _common_groups() -> list[Group]:
             if "$ref" in about:
                 inner = schema["$defs"][about["$ref"].rpartition("/")[2]]
                 yield from groups(inner, Group(path, about.get("description", "")))
-            elif path != "name" and (control := _control(path, about)):
+            elif path != "name" and OWNER not in about and (control := _control(path, about)):
                 group.controls.append(control)
 
     return list(groups(schema, Group("", "")))

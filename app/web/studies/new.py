@@ -6,7 +6,8 @@ from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
 from app.design import definition as definitions
-from app.design.definition import OWN_IMAGES, Definition, builtin, builtin_files, from_fields, from_toml
+from app.design.built_in_studies import DEMO_STUDY, builtin, builtin_files
+from app.design.definition import OWN_IMAGES, Definition, from_fields, from_toml
 from app.files.bundles import MAX_ZIP_BYTES
 from app.files.zips import write_zip
 from app.imports import imports, trial_uploads
@@ -36,6 +37,7 @@ def new_study(request: Request) -> Response:
         request,
         "studies/new.html",
         builtins=[builtin(name) for name in builtin_files()],
+        demo_study=DEMO_STUDY,
         fitting=Fitting(),
         max_images=MAX_IMAGES,
         max_zip_bytes=MAX_ZIP_BYTES,
