@@ -15,6 +15,7 @@ from typing import NamedTuple
 import httpx2
 import psutil
 import sqlalchemy as sa
+from app.runs.observations import Observation, trial
 from harness import EYETOEYE, Site, new_site, timed
 
 from app.collection import enrolment
@@ -27,7 +28,6 @@ from app.design.course import Progress
 from app.design.network_plan import plan_from
 from app.design.texts import consent_version, text_html
 from app.reports.exports.downloads import FORMATS
-from app.runs.observations import Observation, trial
 from app.runs.queue import find_run, queue_runs
 from app.runs.storing import store_observations
 from app.store.schema import now

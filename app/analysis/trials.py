@@ -30,7 +30,11 @@ SCHEMA: dict[str, type[pl.DataType]] = {
     "correct": pl.Boolean,
     "excluded": pl.Boolean,
     "exclusion": pl.String,  # why, where `excluded` is true; null if the source does not say
+    "seed": pl.Int64,
+    "problem": pl.String,  # the one condition that a network learned, where each has a network of its own
 }
+# These settle who counts and as whom, and `counted` drops them.
+_SETTLED = ("excluded", "exclusion", "seed", "problem")
 
 OUTCOME_EXCLUSIONS = ("unfinished", "criterion")
 """Reasons that say how far someone got. Leaving these observers out of training too would keep only the learners."""
@@ -74,17 +78,18 @@ def counted(
         else:
             counts_anyway = reason.is_in(OUTCOME_EXCLUSIONS).fill_null(False) & (pl.col("phase") == "training")
         trials = trials.filter(~pl.col("excluded").fill_null(False) | counts_anyway)
+    if "problem" in trials.columns:
+        # Where each problem has a run of its own, the runs of one seed are one observer.
+        is_part = (pl.col("source") == "trained") & pl.col("problem").is_not_null() & pl.col("seed").is_not_null()
+        whole = pl.format("{} seed {}", "group", "seed")
+        trials = trials.with_columns(observer=pl.when(is_part).then(whole).otherwise("observer"))
     poses_as_person = (pl.col("source") == "simulated") & (pl.col("group") == HUMANS)
     return (
-        trials.select(pl.col(name).cast(kind) for name, kind in SCHEMA.items() if name not in {"excluded", "exclusion"})
+        trials.select(pl.col(name).cast(kind) for name, kind in SCHEMA.items() if name not in _SETTLED)
         .filter(pl.col("source") != "preview")
         .with_columns(
             group=pl.when(poses_as_person).then(pl.lit(SIMULATED)).otherwise("group"),
             condition=pl.col("condition").fill_null(NO_CONDITION),
-            # Where each problem has a run of its own, the runs of one seed are one observer.
-            observer=pl.when(source="trained")
-            .then(pl.col("observer").str.strip_suffix(", " + pl.col("condition").fill_null(NO_CONDITION)))
-            .otherwise("observer"),
         )
     )
 

@@ -1,6 +1,5 @@
 """`eyetoeye sweep`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -10,7 +9,8 @@ from app.cli.train import follow_runs
 from ml.errors import RefusedError
 lazy from app.analysis.formatting import number, span
 lazy from app.design.network_plan import plan_from
-lazy from app.runs.queue import Run, queue_runs, study_runs
+lazy from app.runs.queue import queue_runs, study_runs
+lazy from app.runs.rows import Run
 lazy from app.runs.sweeps import find_sweeps, swept
 lazy from app.store.tables.runs import ACTIVE
 
@@ -42,16 +42,14 @@ def sweep(
     found = named_study(database, study)
     if network is None and not found.definition.networks:
         raise RefusedError(f"The study file lists no networks. Name one, as in `eyetoeye sweep {study} resnet18`.")
-    given = {"network": network} if network else asdict(found.definition.networks[0])
+    given = {"network": network} if network else found.definition.networks[0].as_fields()
     given |= {field: value for field, _, value in (option.partition("=") for option in options or [])}
-    if (plan := plan_from(given)).task != "train":
+    if not (plan := plan_from(given)).observer.is_trained:
         raise RefusedError("task: Only a network that is trained has a training set to vary")
-    sized = swept(plan, [*map(int, counts)], len(found.categories))
-    problems: list[str | None] = [*condition] if condition else [plan.condition]
-    for problem in problems:
-        for each in sized:
-            checked = plan_from(asdict(each) | {"condition": problem})
-            queue_runs(settings, database, found, checked, by=COMMAND_LINE, from_shell=True)
+    plans = [plan_from(given | {"condition": problem}) for problem in condition] if condition else [plan]
+    sized = [each for plan in plans for each in swept(plan, [*map(int, counts)], len(found.categories))]
+    for each in sized:
+        queue_runs(settings, database, found, each, by=COMMAND_LINE, from_shell=True)
 
     def own_runs() -> list[Run]:
         with database.read() as connection:

@@ -14,7 +14,8 @@ lazy from app.design.network_plan import plan_from
 lazy from app.runs.describe import progress_line
 lazy from app.runs.heartbeats import live_workers
 lazy from app.runs.process import local_worker
-lazy from app.runs.queue import Run, find_run, queue_new_runs, queue_planned, run_name
+lazy from app.runs.queue import find_run, queue_new_runs, queue_planned, run_name
+lazy from app.runs.rows import Run
 lazy from app.settings import Settings
 lazy from app.store.connection import Database
 lazy from app.store.tables.runs import ACTIVE
@@ -67,8 +68,7 @@ def train(
 
 
 def follow_runs(settings: Settings, database: Database, run_ids: list[int]) -> bool:
-    """To their end, with a worker of its own if none is running. Gives whether all of them succeeded."""
-
+    """Follow runs to their end, with a worker of its own if none is running, and say whether all succeeded."""
     with database.read() as connection:
         has_worker = bool(live_workers(connection, settings))
     with nullcontext() if has_worker else local_worker():
@@ -77,7 +77,6 @@ def follow_runs(settings: Settings, database: Database, run_ids: list[int]) -> b
 
 
 def _follow(database: Database, run_id: int) -> Run:
-
     with progress_bar() as show:
         while True:
             with database.read() as connection:

@@ -199,6 +199,7 @@ def _observer_rows(
             "kind": first["kind"],
             "source": "simulated" if is_simulated else "imported",
             "exclusion": _exclusion(own),
+            **{column: first[column] for column in ("seed", "problem", "response_rule")},
         }
     if renamed:
         notes.append(f"Kept apart from observers of the same name, whose trials differ: {some(renamed)}.")

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 import sqlalchemy as sa
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
-from app.design.network_plan import plan_from
 from app.design.section import Name, Section, distinct
 from app.errors import ConflictError, NotFoundError, field_problems
-from app.runs.queue import MAX_ACTIVE_RUNS, Run, run_name
+from app.runs.queue import MAX_ACTIVE_RUNS, find_run, run_name
+from app.runs.rows import Evaluation, Run
 from app.store.connection import Database
 from app.store.tables.runs import ACTIVE, evaluations, runs
 from app.studies.changes import log_change
@@ -24,8 +24,6 @@ from ml.stimuli.pairs import Pairs
 lazy from app.runs.engine import enqueue, job_client
 
 MAX_SIMILARITY_CONDITIONS = 6
-
-Evaluation = sa.Row[Any]
 
 
 class UnfinishedRunError(ConflictError):
@@ -66,7 +64,7 @@ def study_grid(study: Study) -> Grid | None:
 
 
 def run_stimuli(database: Database, study: Study, run: Run) -> StimulusSet:
-    """With the condition that this run learned first, which among separate problems is not always the study's first."""
+    """Open the set with this run's training condition first. Among separate problems, that is not always the first."""
     source, own = open_stimuli(database, study.definition.stimuli), run.plan["condition"]
     return ChosenConditions(source, sorted(source.conditions, key=lambda name: name != own)) if own else source
 
@@ -81,8 +79,7 @@ def changed_conditions(source: StimulusSet) -> list[str]:
 
 
 def queue_evaluation(database: Database, study: Study, run: Run, plan: EvaluationPlan, *, by: str) -> int | None:
-    """None if it is done or under way. For a run still in training, it follows as soon as that ends."""
-
+    """Give a new evaluation's id, or None if it is done or under way. It waits for a run that is still training."""
     _check(database, study, run, plan)
     client, values = job_client(database.url), plan.model_dump(mode="json")
     with database.write() as connection:
@@ -107,7 +104,7 @@ def queue_evaluation(database: Database, study: Study, run: Run, plan: Evaluatio
 
 
 def _check(database: Database, study: Study, run: Run, plan: EvaluationPlan) -> None:
-    if plan_from(run.plan).task != "train":
+    if not run.network_plan.observer.is_trained:
         raise RefusedError("A network that learns trial by trial keeps no weights, so it cannot be evaluated further.")
     if isinstance(plan, LandscapePlan):
         if not study_grid(study):
@@ -121,15 +118,15 @@ def _check(database: Database, study: Study, run: Run, plan: EvaluationPlan) -> 
 
 def run_evaluations(connection: sa.Connection, run_id: int) -> list[Evaluation]:
     query = evaluations.select().where(evaluations.c.run_id == run_id)
-    return list(connection.execute(query.order_by(evaluations.c.id)))
+    return [Evaluation(**row) for row in connection.execute(query.order_by(evaluations.c.id)).mappings()]
 
 
 def delete_evaluation(connection: sa.Connection, study: Study, evaluation_id: int, *, by: str) -> Run:
-    """A worker that has it in hand notices within a second. Returns the run that it was of."""
-    query = runs.select().join(evaluations).where(evaluations.c.id == evaluation_id, runs.c.study_id == study.id)
-    run = connection.execute(query).first()
-    if run is None:
+    """Delete an evaluation, and give the run that it was of. A worker that has it in hand notices within a second."""
+    query = sa.select(runs.c.id).join(evaluations).where(evaluations.c.id == evaluation_id, runs.c.study_id == study.id)
+    if (run_id := connection.scalar(query)) is None:
         raise NotFoundError(f"This study has no evaluation {evaluation_id}.")
+    run = find_run(connection, run_id)
     connection.execute(evaluations.delete().where(evaluations.c.id == evaluation_id))
     log_change(connection, study.id, by, f"Deleted an evaluation of {run_name(run)}")
     return run

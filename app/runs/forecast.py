@@ -3,8 +3,8 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import Any
 
+from app.runs.rows import Shown
 from ml.convergence import CHECK_EVERY_STEPS, CONVERGED_LOSS, Check
 from ml.training import Progress
 
@@ -12,7 +12,7 @@ MAX_CURVE_POINTS = 300
 
 
 def likely_last_step(checks: Sequence[Check], step: int) -> int | None:
-    """Where the held-out loss meets the convergence rule, if it keeps falling by the same factor. For display only."""
+    """Guess, for display only, where the held-out loss will converge if it keeps falling by the same factor."""
     recent = checks[-4:]
     if len(recent) < 2 or not 0 < recent[-1].validation_loss < recent[0].validation_loss:
         return None
@@ -27,8 +27,8 @@ class Forecast:
         self.first_step, self.stop_at_convergence = first_step, stop_at_convergence
         self.started_s = time.monotonic()
 
-    def after(self, progress: Progress, shown: dict[str, Any]) -> dict[str, Any]:
-        """The run's `progress` fields, given what they were."""
+    def after(self, progress: Progress, shown: Shown) -> Shown:
+        """Give the run's new `progress` fields, from what they were."""
         step_s = (time.monotonic() - self.started_s) / max(progress.step - self.first_step, 1)
         limit = progress.total_steps
         likely = likely_last_step(progress.checks, progress.step) if self.stop_at_convergence else limit

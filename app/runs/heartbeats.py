@@ -1,10 +1,10 @@
 """Which workers are alive, by the database's clock."""
 
 import socket
-from typing import Any
 
 import sqlalchemy as sa
 
+from app.runs.rows import Worker
 from app.settings import Settings
 from app.store.connection import insert_new
 from app.store.tables.runs import evaluations, runs, workers
@@ -35,8 +35,9 @@ def sign_off(connection: sa.Connection, worker_id: str) -> None:
         connection.execute(in_hand.values(status="queued", worker_id=None))
 
 
-def live_workers(connection: sa.Connection, settings: Settings) -> list[sa.Row[Any]]:
-    return list(connection.execute(workers.select().where(_alive(connection, settings)).order_by(workers.c.id)))
+def live_workers(connection: sa.Connection, settings: Settings) -> list[Worker]:
+    query = workers.select().where(_alive(connection, settings)).order_by(workers.c.id)
+    return [Worker(**row) for row in connection.execute(query).mappings()]
 
 
 def silent_worker_ids(connection: sa.Connection, settings: Settings) -> list[str]:

@@ -1,124 +1,145 @@
-"""One run in a worker's hands: claiming it, working on it in stretches, and ending it exactly once."""
+"""Work in a worker's hands: a run, or evaluations. Each is a row, which says who is working on it.
 
-import shutil
-from dataclasses import asdict
-from functools import partial
-from typing import Any
+The job engine calls `Job.advance` until it returns False. It may repeat a call, and it gives the job to another worker
+when this one falls silent. Three rules make that safe:
+
+1. Each call first claims the row, by writing this worker's id into it.
+2. Every later write is made only if the row is still running under that id. So a worker learns at its next write that
+   the work was cancelled, deleted or taken over, and stops without having changed anything.
+3. Results count from the transaction that marks the row as done, and a row that has ended is never claimed.
+"""
+
+import gc
+import logging
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
 
 import sqlalchemy as sa
 
-from app.design.network_plan import NetworkPlan, plan_from
-from app.runs import answers, learners
-from app.runs.forecast import Forecast
-from app.runs.observations import Observation, trained_observations
-from app.runs.queue import Run
-from app.runs.storing import discard_unfinished, store_observations
-from app.runs.task import TakenAwayError, Task
+from app.runs.rows import Evaluation, Run, Shown
 from app.settings import Settings
 from app.store.connection import Database
 from app.store.schema import now
-from app.store.tables.runs import runs
-from app.studies.stimuli import open_stimuli
-from app.studies.study import Study, study_by_id
-from ml.stimuli.chosen_conditions import ChosenConditions
-from ml.training import Progress, Training
+from app.store.tables.runs import ACTIVE
+from ml.allocator import return_freed_memory
+from ml.errors import RefusedError
 
-CHECKPOINT = "checkpoint.safetensors"
-WEIGHTS = "weights.safetensors"
+log = logging.getLogger("eyetoeye")
+
+MAX_DEATHS = 3
+REPORT_EVERY_S = 1.0
+RETRY_AFTER_S = 2.0
 
 
-class Job(Task):
-    table = runs
+class TakenAwayError(Exception):
+    """The work was cancelled, deleted or given to another worker."""
+
+
+class Job[Row: (Run, Evaluation)](ABC):
+    """The rows of `table` that have this job's key, one after another."""
+
+    table: sa.Table
+    row_type: type[Row]
 
     def __init__(self, settings: Settings, database: Database, worker_id: str, key: str) -> None:
-        super().__init__(settings, database, worker_id, key)
-        self.folder = settings.runs_dir / key
-        self._training: Training | None = None
+        self.settings, self.database, self.worker_id, self.key = settings, database, worker_id, key
+        self.shown: Shown = {}
+        self._claimed_id: int | None = None
+        self._reported_s = 0.0
 
-    def _let_go(self) -> None:
-        self._training = None
+    @abstractmethod
+    def work(self, row: Row) -> None:
+        """Do the row's work and mark it as done, or do a stretch of it and save that."""
 
-    def _tidy(self) -> None:
-        """Only a finished run's weights are left on disk."""
-        self._let_go()
-        with self.database.read() as connection:
-            run = connection.execute(sa.select(runs.c.id, runs.c.status).where(runs.c.key == self.key)).first()
-        self._clear(keep=WEIGHTS if run and run.status == "done" else None)
-        if run and run.status in ("failed", "cancelled"):
-            discard_unfinished(self.database, run.id)
+    def let_go(self) -> None:  # noqa: B027 (not every job holds anything)
+        """Free what is held in memory from one stretch to the next."""
 
-    def _clear(self, keep: str | None) -> None:
-        if keep is None:
-            shutil.rmtree(self.folder, ignore_errors=True)
-        for path in self.folder.glob("*"):
-            if path.name != keep:
-                path.unlink(missing_ok=True)
+    def tidy(self) -> None:  # noqa: B027
+        """Remove what is no longer needed, once the work has ended."""
 
-    def _work(self, run: Run) -> None:
-        with self.database.read() as connection:
-            study = study_by_id(connection, run.study_id)
-        plan = plan_from(run.plan)
-        if plan.task == "train":
-            self._train(run, study, plan)
-        else:
-            self._report(stage="Loading the network")
-            self._finish(run, study, *learners.learn(self.database, study, run.label, plan, self._on_images))
+    def advance(self) -> bool:
+        """Do one stretch, and say whether to be called again."""
+        try:
+            row = self._claim()
+            if row is None:
+                self.tidy()
+                # An idle worker should not sit on gigabytes.
+                gc.collect()
+                return_freed_memory()
+                return False
+            self._work_or_fail(row)
+        except TakenAwayError:
+            self.let_go()
+        except sa.exc.OperationalError as error:
+            log.warning("The database failed during a run, which will try again: %s", error)
+            time.sleep(RETRY_AFTER_S)
+        return True
 
-    def _train(self, run: Run, study: Study, plan: NetworkPlan) -> None:
-        training = self._training = self._training or self._load(run, study, plan)
-        forecast = Forecast(training.step, plan.stop_at_convergence)
+    def _claim(self) -> Row | None:
+        """Take the first row that has not ended, if there is one."""
+        table = self.table
+        waiting = table.select().where(table.c.key == self.key, table.c.status.in_(ACTIVE)).order_by(table.c.id)
+        with self.database.write() as connection:
+            row = connection.execute(waiting.limit(1).with_for_update()).first()
+            if row is None:
+                return None
+            # A worker that stops in good order takes its id off the row.
+            another_died = row.worker_id not in (None, self.worker_id)
+            deaths, started_at = row.deaths + 1 if another_died else row.deaths, row.started_at or now()
+            claim = table.update().where(table.c.id == row.id).returning(table)
+            claim = claim.values(status="running", worker_id=self.worker_id, deaths=deaths, started_at=started_at)
+            self._claimed_id = row.id
+            return self.row_type(**connection.execute(claim).mappings().one())
 
-        def on_progress(progress: Progress) -> None:
-            self._report(
-                {"checks": [asdict(check) for check in progress.checks]}, **forecast.after(progress, self._progress)
-            )
+    def _work_or_fail(self, row: Row) -> None:
+        try:
+            if row.deaths >= MAX_DEATHS:
+                raise RefusedError(
+                    f"The worker was killed {MAX_DEATHS} times during this run, most likely because the machine "
+                    "ran out of memory. Use a smaller batch size, a smaller network or the read-out mode."
+                )
+            self.work(row)
+        except TakenAwayError, sa.exc.OperationalError:
+            # Neither is the fault of the work.
+            raise
+        except RefusedError as error:
+            self._fail(str(error))
+        except Exception as error:
+            log.exception("A run failed")
+            self._fail(f"{type(error).__name__}: {error}")
 
-        if not training.train(self.settings.checkpoint_interval_s, on_progress, self._should_stop):
-            self._report()
-            training.save_checkpoint(self.folder / CHECKPOINT)
-            self._report({"deaths": 0})
-            return
-        found, threshold = answers.answer_tests(
-            self.database, study, training.curriculum.stimuli, plan, training.network, self._on_images
-        )
-        self._report(stage="Saving the weights")
-        training.network.save(self.folder / WEIGHTS)
-        record = training.record() | {"rejection_threshold": threshold}
-        self._finish(run, study, trained_observations(study, run, found, threshold), record)
+    def _fail(self, reason: str) -> None:
+        self.let_go()
+        # This raises if another worker has taken over, whose files must be left alone.
+        self.report()
+        # Files go first, because on a full disk the database cannot be written until there is room.
+        self.tidy()
+        with self.database.write() as connection:
+            self.write(connection, status="failed", error=reason, finished_at=now())
 
-    def _load(self, run: Run, study: Study, plan: NetworkPlan) -> Training:
-        self._report(stage="Loading the network")
-        # A worker that was killed while saving leaves half a file.
-        self._clear(keep=CHECKPOINT)
-        source = open_stimuli(self.database, study.definition.stimuli, study.definition.procedure.shared_per_cell)
-        if plan.condition:
-            source = ChosenConditions(source, [plan.condition])
-        if (self.folder / CHECKPOINT).exists():
-            training = Training.restore(self.folder / CHECKPOINT, source)
-        else:
-            training = Training.start(
-                plan.recipe, source, source.categories if plan.all_categories else study.categories, run.seed
-            )
-        batches = [batch for batch in run.progress.get("batches", []) if batch[0] <= training.step]
-        self._report({"record": training.record()}, stage="Training", batches=batches, started_from_step=training.step)
-        return training
-
-    def _on_images(self, done: int, total: int, seconds_left: float | None) -> None:
-        self._progress |= {
-            "stage": "Testing",
-            "share": done / total,
-            "seconds_left": seconds_left,
-            "seconds_at_most": None,
-        }
-        self._should_stop()
-
-    def _finish(self, run: Run, study: Study, observations: list[Observation], record: dict[str, Any]) -> None:
-        ended = {"status": "done", "finished_at": now(), "record": record}
-        if self._training:
-            ended["checks"] = [asdict(check) for check in self._training.checks]
-        check_held, end_run = partial(self._update, {"worker_id": self.worker_id}), partial(self._update, ended)
-        store_observations(self.database, study, run, observations, check_held=check_held, end_run=end_run)
-
-    def _update(self, columns: dict[str, Any], connection: sa.Connection) -> None:
-        if not connection.execute(self._mine.values(columns)).rowcount:
+    def write(self, connection: sa.Connection, **columns: object) -> None:
+        """Change the claimed row, or raise `TakenAwayError` if it is no longer this worker's."""
+        row = self.table.c
+        is_mine = (row.id == self._claimed_id, row.worker_id == self.worker_id, row.status == "running")
+        if not connection.execute(self.table.update().where(*is_mine).values(columns)).rowcount:
             raise TakenAwayError
+
+    def report(self, changes: Shown | None = None, **columns: object) -> None:
+        """Write the progress that the dashboard shows, and any other columns."""
+        self.shown |= changes or {}
+        self._reported_s = time.monotonic()
+        # Training need not stop because the database is restarting.
+        with suppress(sa.exc.OperationalError), self.database.write() as connection:
+            self.write(connection, progress=self.shown, **columns)
+
+    def report_if_due(self) -> None:
+        """Call this between batches. It is how a cancellation is noticed within a second."""
+        if time.monotonic() - self._reported_s >= REPORT_EVERY_S:
+            self.report()
+
+    def show_testing(self, started_s: float, done: int, total: int) -> None:
+        """Show how many of the total have been answered since `started_s`, and how long the rest will take."""
+        left_s = (time.monotonic() - started_s) * (total / done - 1) if done else None
+        self.shown |= {"stage": "Testing", "share": done / total, "seconds_left": left_s, "seconds_at_most": None}
+        self.report_if_due()

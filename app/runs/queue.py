@@ -3,13 +3,13 @@
 import itertools
 import shutil
 import uuid
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from app.design.network_plan import NetworkPlan, plan_from
 from app.errors import ConflictError, NotFoundError
+from app.runs.rows import Run
 from app.runs.weight_files import stored_weights
 from app.settings import Settings
 from app.store.connection import Database
@@ -24,14 +24,12 @@ lazy from app.runs.engine import enqueue, job_client
 
 MAX_ACTIVE_RUNS = 1000
 
-Run = sa.Row[Any]
-
 
 def queue_runs(
     settings: Settings, database: Database, study: Study, plan: NetworkPlan, *, by: str, from_shell: bool = False
 ) -> list[int]:
-    """One run for each seed that the study does not have yet. Only the command line can name code or a path."""
-
+    """Queue a run for each seed that the study does not have yet. Only the command line can name code or a path."""
+    plan.check_installed()
     if not study.has_stimuli:
         raise RefusedError("This study has imported trials alone, and no images to give to a network.")
     if not from_shell:
@@ -39,6 +37,7 @@ def queue_runs(
             raise RefusedError("factory: A function can only be named with `eyetoeye train`")
         if plan.weights_file:
             plan = replace(plan, weights=str(stored_weights(settings, plan.weights_file)))
+    plan.observer.check(study.procedure)
     client = job_client(database.url)
     conditions, run_ids = _conditions(study, plan), []
     with database.write() as connection:
@@ -48,29 +47,26 @@ def queue_runs(
             raise ConflictError(f"At most {MAX_ACTIVE_RUNS:,} runs can wait at once.")
         earlier = [run for run in study_runs(connection, study.id) if run.status in (*ACTIVE, "done")]
         label = _label(connection, study, plan, earlier)
-        # A matched learner is run again for the participants who have finished since.
-        alike = [run for run in earlier if run.label == label and (plan.task != "matched" or run.status in ACTIVE)]
+        alike = [run for run in earlier if run.label == label]
+        if plan.observer.follows_people:
+            alike = [run for run in alike if run.status in ACTIVE]
         taken = {(run.seed, run.plan.get("condition")) for run in alike}
         for seed, condition in itertools.product(range(plan.seed, plan.seed + plan.seeds), conditions):
             if (seed, condition) not in taken:
-                key, single = uuid.uuid4().hex, asdict(replace(plan, seed=seed, seeds=1, condition=condition))
+                single, key = replace(plan, seed=seed, seeds=1, condition=condition).as_fields(), uuid.uuid4().hex
                 row = runs.insert().values(
-                    study_id=study.id, label=label, seed=seed, plan=single, status="queued", key=key
+                    study_id=study.id, label=label, seed=seed, sweep=plan.sweep, plan=single, status="queued", key=key
                 )
-                run_ids.append(connection.execute(row.returning(runs.c.id)).scalar_one())
+                run = Run(**connection.execute(row.returning(runs)).mappings().one())
+                run_ids.append(run.id)
                 enqueue(client, connection, key, this_host=plan.needs_this_host)
-                log_change(connection, study.id, by, f"Queued {label}, seed {seed}{condition_suffix(single)}")
+                log_change(connection, study.id, by, f"Queued {run_name(run)}")
     return run_ids
 
 
 def _conditions(study: Study, plan: NetworkPlan) -> tuple[str | None, ...]:
-    """One for each run. None stands for the whole study."""
-    if plan.task == "matched" and any(phase.streak_to_end_block for phase in study.procedure.phases):
-        raise RefusedError(
-            "task: A participant's problem ends with their streak, which would cut a matched learner short. "
-            'Use task = "participant".'
-        )
-    if not (study.is_battery and plan.task == "train"):
+    """Give the condition of each run of one seed. None stands for the whole study."""
+    if not (study.is_battery and "condition" in plan.observer.settings):
         if plan.condition:
             raise RefusedError("condition: Only for training in a study of separate problems, such as SVRT")
         return (None,)
@@ -80,18 +76,14 @@ def _conditions(study: Study, plan: NetworkPlan) -> tuple[str | None, ...]:
 
 
 def run_name(run: Run) -> str:
-    return f"{run.label}, seed {run.seed}{condition_suffix(run.plan)}"
-
-
-def condition_suffix(plan: dict[str, Any]) -> str:
-    """What tells apart the runs of one label and seed."""
-    return f", {plan['condition']}" if plan.get("condition") else ""
+    name = f"{run.label}, seed {run.seed}"
+    return f"{name}, {run.plan['condition']}" if run.plan.get("condition") else name
 
 
 def queue_new_runs(
     settings: Settings, database: Database, study: Study, plan: NetworkPlan, *, by: str, from_shell: bool = False
 ) -> list[int]:
-    """As `queue_runs`, for someone who asked for these seeds and should hear if there was nothing to do."""
+    """Call `queue_runs` for someone who asked for these seeds, and should hear if there was nothing to do."""
     run_ids = queue_runs(settings, database, study, plan, by=by, from_shell=from_shell)
     if not run_ids:
         raise ConflictError("This network has already been run or queued with these seeds. Choose another first seed.")
@@ -99,32 +91,30 @@ def queue_new_runs(
 
 
 def queue_planned(settings: Settings, database: Database, study: Study, *, by: str) -> list[int]:
-    """The study file's networks, less those that are done or under way."""
+    """Queue the study file's networks, less those that are done or under way."""
     return [run for plan in study.definition.networks for run in queue_runs(settings, database, study, plan, by=by)]
 
 
 def requeue_active(database: Database) -> None:
-    """After a restore, which brings runs and evaluations but not the job engine's tables."""
-
+    """Queue the active runs and evaluations again after a restore, which does not bring the job engine's tables."""
     client = job_client(database.url)
     with database.write() as connection:
         # An evaluation that follows a run has that run's key.
-        plans: dict[str, dict[str, Any]] = {}
+        plans: dict[str, NetworkPlan] = {}
         for table, source in ((runs, runs), (evaluations, evaluations.join(runs))):
             active = table.c.status.in_(ACTIVE)
             connection.execute(table.update().where(active).values(status="queued", worker_id=None))
             waiting = sa.select(table.c.key, runs.c.plan).select_from(source).where(active).order_by(table.c.id)
-            plans |= {row.key: row.plan for row in connection.execute(waiting)}
+            plans |= {row.key: plan_from(row.plan) for row in connection.execute(waiting)}
         for key, plan in plans.items():
-            enqueue(client, connection, key, this_host=plan_from(plan).needs_this_host)
+            enqueue(client, connection, key, this_host=plan.needs_this_host)
 
 
 def _label(connection: sa.Connection, study: Study, plan: NetworkPlan, earlier: list[Run]) -> str:
-    """Results average over the runs that share a label, so those may differ in their seeds alone."""
+    """Choose a label. Results average over the runs that share one, so those may differ in their seeds alone."""
     incidental = {"seed": None, "seeds": None, "label": None, "condition": None}
     imported = sa.select(observers.c.group).where(observers.c.study_id == study.id, observers.c.run_id.is_(None))
-    # Read through `plan_from`, which gives a stored plan the defaults of any fields that it lacks.
-    taken = {run.label for run in earlier if asdict(plan_from(run.plan)) | incidental != asdict(plan) | incidental}
+    taken = {run.label for run in earlier if run.network_plan.as_fields() | incidental != plan.as_fields() | incidental}
     taken.update(connection.scalars(imported.distinct()))
     if plan.label in taken:
         raise ConflictError(f"label: {plan.label!r} already stands for other settings or for imported data")
@@ -133,18 +123,19 @@ def _label(connection: sa.Connection, study: Study, plan: NetworkPlan, earlier: 
 
 
 def study_runs(connection: sa.Connection, study_id: int) -> list[Run]:
-    return list(connection.execute(runs.select().where(runs.c.study_id == study_id).order_by(runs.c.id)))
+    query = runs.select().where(runs.c.study_id == study_id).order_by(runs.c.id)
+    return [Run(**row) for row in connection.execute(query).mappings()]
 
 
 def find_run(connection: sa.Connection, run_id: int) -> Run:
-    run = connection.execute(runs.select().where(runs.c.id == run_id)).first()
-    if run is None:
+    row = connection.execute(runs.select().where(runs.c.id == run_id)).mappings().first()
+    if row is None:
         raise NotFoundError(f"There is no run {run_id}.")
-    return run
+    return Run(**row)
 
 
 def cancel_run(connection: sa.Connection, run_id: int, *, by: str) -> None:
-    """The worker notices between two batches, and clears up."""
+    """Mark a run as cancelled. The worker notices between two batches, and clears up."""
     run = find_run(connection, run_id)
     cancel = runs.update().where(runs.c.id == run_id, runs.c.status.in_(ACTIVE))
     if not connection.execute(cancel.values(status="cancelled", finished_at=now())).rowcount:
@@ -153,7 +144,7 @@ def cancel_run(connection: sa.Connection, run_id: int, *, by: str) -> None:
 
 
 def delete_run(settings: Settings, database: Database, run_id: int, *, by: str) -> None:
-    """With its trials and weights."""
+    """Delete a run with its trials and weights."""
     with database.write() as connection:
         run = find_run(connection, run_id)
         observer_ids = start_removing(connection, observers.c.run_id == run_id)

@@ -1,34 +1,34 @@
 """One recipe at several sizes of training set, and the images that it needs to reach an accuracy."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import ceil
 
 from app.analysis.accuracy import Counts, summarise
 from app.analysis.intervals import Interval
 from app.analysis.trials import Group
-from app.design.network_plan import NetworkPlan, plan_from
-from app.runs.queue import Run
+from app.design.network_plan import NetworkPlan
+from app.runs.rows import Run
 from app.runs.scores import run_scores
 from app.store.connection import Database
 from app.studies.study import Study
 
-_SIZE_IN_LABEL = re.compile(r", [\d,]+ per category$")
 # What may differ between the runs of one sweep.
 _INCIDENTAL = {"label", "seed", "seeds", "condition", "images_per_category"}
 _INCIDENTAL |= {"extended_images_per_cell", "validation_images_per_category"}
 
 
 def sized(plan: NetworkPlan, images_per_category: int) -> NetworkPlan:
-    label = f"{plan.label or plan.default_label}, {images_per_category:,} per category"
-    return replace(plan, images_per_category=images_per_category, label=label)
+    sweep = plan.label or plan.default_label
+    label = f"{sweep}, {images_per_category:,} per category"
+    return replace(plan, images_per_category=images_per_category, label=label, sweep=sweep)
 
 
 def swept(plan: NetworkPlan, sizes: Sequence[int], categories: int) -> list[NetworkPlan]:
-    """All may take as many steps as the largest, so that a small set is not also a short training."""
-    steps = plan.steps or -(-max(sizes) * categories * plan.max_epochs // plan.batch_size)
+    """Make a plan for each size. All may take as many steps as the largest, so a small set is not a short training."""
+    steps = plan.steps or ceil(max(sizes) * categories * plan.max_epochs / plan.batch_size)
     return [sized(replace(plan, steps=steps), size) for size in sorted(set(sizes))]
 
 
@@ -42,7 +42,7 @@ class Sweep:
     accuracy: dict[int, Interval]
 
     def needed(self, target: float) -> int | None:
-        """The smallest size tried from which on accuracy stays at the target."""
+        """Give the smallest size tried from which on accuracy stays at the target."""
         short = max((size for size, found in self.accuracy.items() if found.value < target), default=0)
         return next((size for size in self.accuracy if size > short), None)
 
@@ -58,12 +58,12 @@ def find_sweeps(database: Database, study: Study, runs: Iterable[Run]) -> list[S
     """Any finished runs that differ only in their number of images are a sweep, even if there is only one."""
     scores: dict[tuple[str, str, str, str], dict[int, dict[int, Interval]]] = defaultdict(lambda: defaultdict(dict))
     for run in runs:
-        if run.status != "done" or run.plan["task"] != "train":
+        if run.status != "done" or not run.network_plan.observer.is_trained:
             continue
         condition = run.plan.get("condition") or study.definition.analysis.baseline or study.conditions[0]
         if score := run_accuracy(database, run.key, run.id, run.label, condition):
-            recipe = repr([item for item in asdict(plan_from(run.plan)).items() if item[0] not in _INCIDENTAL])
-            sizes = scores[_SIZE_IN_LABEL.sub("", run.label), run.plan["network"], recipe, condition]
+            recipe = repr([item for item in run.network_plan.as_fields().items() if item[0] not in _INCIDENTAL])
+            sizes = scores[run.sweep or run.label, run.plan["network"], recipe, condition]
             sizes[run.record["training_images"]][run.seed] = score
     return [
         Sweep(*key, {size: _over_seeds([*sizes[size].values()]) for size in sorted(sizes)})

@@ -11,7 +11,7 @@ from dbos import DBOS, WorkflowSerializationFormat
 
 from app.runs import engine, heartbeats
 from app.runs.evaluation_job import EvaluationJob
-from app.runs.job import Job
+from app.runs.run_job import RunJob
 from app.settings import Settings
 from app.store.connection import Database
 from ml.models.devices import best_device
@@ -59,16 +59,16 @@ def _launch(settings: Settings, database: Database, worker_id: str) -> None:
     # The two queues could hand over a run each.
     one_at_a_time = threading.Lock()
 
-    # A run that keeps killing its worker is ended by Job, which can say why; the engine would drop it silently.
+    # A run that keeps killing its worker is ended by `Job`, which can say why; the engine would drop it silently.
     @DBOS.workflow(
         name=engine.WORKFLOW, max_recovery_attempts=None, serialization_type=WorkflowSerializationFormat.PORTABLE
     )
     def run(key: str) -> None:
         with one_at_a_time:
             # A key names a run, evaluations, or a run and the evaluations that follow it.
-            for kind in (Job, EvaluationJob):
-                task = kind(settings, database, worker_id, key)
-                while DBOS.run_step({"name": "stretch"}, task.advance):
+            for kind in (RunJob, EvaluationJob):
+                job = kind(settings, database, worker_id, key)
+                while DBOS.run_step({"name": "stretch"}, job.advance):
                     pass
 
     queues = [engine.SHARED_QUEUE, engine.HOST_QUEUE]

@@ -29,6 +29,14 @@ _REASON_MEANING = (
     "criterion, unfinished, or excluded in the imported file. For criterion and unfinished, training trials still "
     "count in learning curves."
 )
+_PROBLEM_MEANING = (
+    "The one condition that a network was trained on, where conditions are separate problems. Analysis takes the "
+    "networks of one group and seed as one observer."
+)
+_RULE_MEANING = (
+    "Where people can answer none of these: threshold for a network that says so when it is unsure, and forced choice "
+    "for one that never does."
+)
 
 # The data dictionary. The REST API's schema, the exports' columns and the codebook are all made from it.
 FIELDS: dict[str, Field] = dict(
@@ -69,17 +77,31 @@ FIELDS: dict[str, Field] = dict(
         _own("shown_twice", "Whether a reload or a pause made the image appear more than once."),
         _own("drawn_screen_px", "The image's height in the screen's own pixels, whatever the page's zoom."),
         ("exclusion", Field(_REASON, str, _REASON_MEANING)),
+        ("seed", Field(observers.c.seed, int, "A network's seed. Empty for people and for matched learners.")),
+        ("problem", Field(observers.c.problem, str, _PROBLEM_MEANING)),
+        ("response_rule", Field(observers.c.response_rule, str, _RULE_MEANING)),
     ]
 )
 
 ANALYSIS_FIELDS = (
     *("observer", "group", "kind", "source", "excluded", "position", "phase", "block", "stimulus_set", "test_set"),
-    *("stimulus", "category", "condition", "choices", "expected", "response", "correct", "exclusion"),
+    *(
+        "stimulus",
+        "category",
+        "condition",
+        "choices",
+        "expected",
+        "response",
+        "correct",
+        "exclusion",
+        "seed",
+        "problem",
+    ),
 )
 
 
 def select_trials(*where: sa.ColumnElement[bool], fields: Sequence[str] = tuple(FIELDS)) -> sa.Select[Any]:
-    """In the order in which they were stored."""
+    """Make a query for trials, in the order in which they were stored."""
     return (
         sa.select(*(FIELDS[name].column.label(name) for name in fields))
         .select_from(trials.join(observers).join(studies, studies.c.id == trials.c.study_id))
@@ -89,7 +111,7 @@ def select_trials(*where: sa.ColumnElement[bool], fields: Sequence[str] = tuple(
 
 
 def frame_chunks(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[pl.DataFrame]:
-    """The rows of `select_trials` in constant memory. There is always a first chunk, for the header's sake."""
+    """Yield the rows of `select_trials` in constant memory. There is always a first chunk, for the header's sake."""
     schema = {name: FIELDS[name].type for name in query.selected_columns.keys()}  # noqa: SIM118 (not a dict)
     with connection.execution_options(stream_results=True).execute(query) as result:
         while True:
@@ -111,7 +133,7 @@ def load_trials(
 
 
 def trials_stamp(connection: sa.Connection, study_id: int) -> Hashable:
-    """Changes whenever `load_trials` would. Trials are only ever appended, or deleted with their observer."""
+    """Give a value that changes whenever `load_trials` would. Trials are only appended, or go with their observer."""
     count = sa.select(sa.func.count()).where(trials.c.study_id == study_id)
     people = sa.select(observers.c.id, observers.c.exclusion).where(observers.c.study_id == study_id)
     return connection.scalar(count), frozenset(map(tuple, connection.execute(people)))

@@ -1,7 +1,6 @@
 """The dashboard's pages about network runs."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
@@ -9,10 +8,13 @@ from starlette.datastructures import UploadFile
 
 from app.analysis.intervals import Interval
 from app.design.network_plan import plan_from
+from app.design.observers.catalogue import OBSERVERS
+from app.design.options import choices_of
 from app.errors import NotFoundError
 from app.runs import queue
 from app.runs.describe import checked_on, progress_line
 from app.runs.heartbeats import live_workers
+from app.runs.rows import Run
 from app.runs.scores import run_scores
 from app.runs.weight_files import MAX_WEIGHTS_BYTES, store_weights, weight_names
 from app.settings import Settings
@@ -36,7 +38,7 @@ def _runs_page(
     settings: Settings,
     database: Database,
     study: Study,
-    typed: Mapping[str, Any],
+    typed: Mapping[str, str],
     problem: str | None,
 ) -> Response:
     with database.read() as connection:
@@ -54,6 +56,9 @@ def _runs_page(
         checked_on=checked_on,
         weight_options=[(name, name) for name in weight_names(settings)],
         defaults=plan_from({}),
+        tasks=[(each.name, each.title or each.name) for each in OBSERVERS.values()],
+        own_options={option.name: option for each in OBSERVERS.values() for option in each.options}.values(),
+        choices_of=choices_of,
         typed=typed,
         problem=problem,
     )
@@ -95,6 +100,7 @@ def run_page(request: Request, database: Db, study: CurrentStudy, run_id: RowId)
         "runs/run.html",
         study=study,
         run=run,
+        plan=run.network_plan,
         name=queue.run_name(run),
         active=run.status in ACTIVE,
         line=progress_line(run),
@@ -103,7 +109,7 @@ def run_page(request: Request, database: Db, study: CurrentStudy, run_id: RowId)
     )
 
 
-def _accuracies(database: Database, study: Study, run: queue.Run) -> dict[str, list[Interval | None]]:
+def _accuracies(database: Database, study: Study, run: Run) -> dict[str, list[Interval | None]]:
     """Give each tested condition's accuracy on the images that people see, and with the run's further images too."""
     scores = run_scores(database, run.id)
     found = {condition: [each.accuracy(run.label, condition) for each in scores] for condition in study.conditions}
@@ -125,7 +131,7 @@ def delete(settings: Config, database: Db, account: Login, study: CurrentStudy, 
     return redirect(f"{study.path}/runs")
 
 
-def _run_of(connection: sa.Connection, study: Study, run_id: int) -> queue.Run:
+def _run_of(connection: sa.Connection, study: Study, run_id: int) -> Run:
     run = queue.find_run(connection, run_id)
     if run.study_id != study.id:
         raise NotFoundError(f"This study has no run {run_id}.")

@@ -9,6 +9,7 @@ from datetime import timedelta
 from xml.etree import ElementTree
 
 import pytest
+from app.runs.observations import trained_observations, trial
 
 from app.design.network_plan import plan_from
 from app.papers.attempts import find_attempts, queue_missing, with_weights
@@ -18,7 +19,6 @@ from app.papers.shape.paper import Shape
 from app.papers.shape.regimes import REGIMES, Regime
 from app.papers.time_left import time_left
 from app.reports import service
-from app.runs.observations import trained_observations, trial
 from app.runs.queue import cancel_run, queue_runs
 from app.runs.storing import store_observations
 from app.store.schema import now

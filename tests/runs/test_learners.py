@@ -2,9 +2,9 @@
 
 import pytest
 import sqlalchemy as sa
+from app.runs.learners import learn
 
 from app.design.network_plan import plan_from
-from app.runs.learners import learn
 from app.store.tables.trials import observers, trials
 from app.studies.changes import set_status
 from app.studies.stimuli import stored_pngs

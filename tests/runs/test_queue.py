@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from app.runs.observations import Observation, trial
 from safetensors.numpy import save
 
 from app.runs.evaluations import LandscapePlan, queue_evaluation
 from app.runs.forecast import likely_last_step
-from app.runs.observations import Observation, trial
 from app.runs.queue import study_runs
 from app.runs.storing import store_observations
 from app.runs.sweeps import find_sweeps

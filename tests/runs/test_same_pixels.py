@@ -1,7 +1,7 @@
 import numpy as np
+from app.runs.answers import answer_tests
 
 from app.design.network_plan import plan_from
-from app.runs.answers import answer_tests
 from app.studies.stimuli import open_stimuli
 from ml.models.networks import Network
 from tests.collection.play import Player, canvas_pixels, stored_trials

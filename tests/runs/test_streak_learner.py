@@ -2,8 +2,9 @@
 
 from itertools import groupby
 
-from app.design.network_plan import plan_from
 from app.runs.learners import learn
+
+from app.design.network_plan import plan_from
 
 
 def test_it_meets_each_problem_under_the_same_rules(database, add_svrt):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from app.analysis.trials import HUMANS, NO_CONDITION, SCHEMA
+from app.design.items import NONE_OF_THESE
+from app.design.observers.observations import FORCED_CHOICE
 from app.files.labels import distinct, flag, recoded, refuse_where, whole_number
 from app.files.table import FILE, LINE, SPACE
 from app.imports.trial_files.candidates import ORIGIN, PHASES
@@ -13,9 +15,10 @@ from app.imports.trial_files.observers import ID
 from app.imports.trial_files.response_times import RT_UNIT, with_rt_ms
 from app.imports.trial_files.tally import Tally
 
-EXPORT_OPTIONAL = (*SCHEMA, "rt_ms", *ORIGIN)
+EXPORT_OPTIONAL = (*SCHEMA, "response_rule", "rt_ms", *ORIGIN)
 
 _SOURCES = ("collected", "trained", "simulated", "preview", "imported")
+_RULES = ("forced choice", "threshold")
 
 
 def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl.DataFrame:
@@ -25,6 +28,7 @@ def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl
     # Only those columns, since each is copied.
     untidy = pl.col([name for name, is_untidy in needs_tidying.items() if is_untidy])
     table = table.with_columns(untidy.replace(SPACE, None).str.replace(r"^'([=+@\t\r-])", "$1"))
+    is_old = "problem" not in table.columns
     table = _with_all_columns(table, {"condition": NO_CONDITION})
     table = table.with_columns(
         pl.col("source", "test_set").str.to_lowercase(),
@@ -34,13 +38,28 @@ def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl
         expected=pl.coalesce("expected", "category"),
         rt="rt_ms",
     )
+    table = _with_columns_from_names(table) if is_old else table
     refuse_where(table, ~pl.col("source").is_in(_SOURCES), names, f"`source` is not one of {', '.join(_SOURCES)}")
     refuse_where(
         table, ~pl.col("test_set").is_in(["shared", "extended"]), names, "`test_set` is not shared or extended"
     )
+    refuse_where(table, ~pl.col("response_rule").is_in(_RULES), names, f"`response_rule` is not {' or '.join(_RULES)}")
     for column in ("observer", "category", "group", "source", "correct", "kind", "phase"):
         refuse_where(table, pl.col(column).is_null(), names, f"the {column} is empty")
     return _typed(_checked(with_rt_ms(table, names, tally), names), names)
+
+
+def _with_columns_from_names(table: pl.DataFrame) -> pl.DataFrame:
+    """Find the columns that version 0.1.0 did not export, in names such as "LeNet seed 0, svrt-1"."""
+    is_run, name, suffix = pl.col("source") == "trained", pl.col("observer"), ", " + pl.col("condition")
+    is_forced = pl.col("group").str.ends_with(FORCED_CHOICE)
+    can_reject = pl.col("choices").str.ends_with(f"|{NONE_OF_THESE}").any().over("observer")
+    rule = pl.when(is_forced).then(pl.lit("forced choice")).when(can_reject).then(pl.lit("threshold"))
+    return table.with_columns(
+        seed=pl.when(is_run).then(name.str.strip_suffix(suffix).str.extract(r" seed (\d+)$")),
+        problem=pl.when(is_run & name.str.ends_with(suffix)).then("condition"),
+        response_rule=pl.when(is_run).then(rule),
+    )
 
 
 def finish_scored(rows: pl.DataFrame, mapping: Mapping, names: Sequence[str], tally: Tally) -> pl.DataFrame:
@@ -95,8 +114,8 @@ def _checked(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
 
 def _typed(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     table = table.with_columns(
-        *(whole_number(table, name, names).cast(pl.Int64) for name in ("position", "study_version", "block")),
+        *(whole_number(table, name, names).cast(pl.Int64) for name in ("position", "study_version", "block", "seed")),
         excluded=flag(table, "excluded", names).fill_null(False),
     )
     typed = (pl.col(name).cast(kind) for name, kind in SCHEMA.items())
-    return table.select(*typed, "rt_ms", *ORIGIN, FILE, LINE, ID)
+    return table.select(*typed, "response_rule", "rt_ms", *ORIGIN, FILE, LINE, ID)

@@ -29,7 +29,7 @@ _COMPARED = (*(name for name in SCHEMA if name not in ("observer", "position")),
 
 
 def read_trials(sources: Sources, mapping: Mapping, tally: Tally) -> pl.DataFrame:
-    """Give the columns of `SCHEMA`, then `rt_ms`, `study`, `study_version` and `FILE`."""
+    """Give the columns of `SCHEMA`, then `response_rule`, `rt_ms`, `study`, `study_version` and `FILE`."""
     names = sources.names
     tally.files = len(names) + sum(map(len, sources.skipped.values()))
     tally.rows = sum(map(len, sources.tables))

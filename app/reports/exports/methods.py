@@ -1,7 +1,7 @@
 """The Methods of a study, written from its stored observers, trials and run records: what ran, not what was planned."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -10,9 +10,8 @@ import sqlalchemy as sa
 from app.analysis.kappa import MIN_SHARED_IMAGES
 from app.analysis.trials import OUTCOME_EXCLUSIONS, PARTLY_STORED
 from app.design.definition import OWN_IMAGES
-from app.design.items import NONE_OF_THESE
-from app.design.network_plan import FORCED_CHOICE
-from app.phrases import counted, listed
+from app.design.network_plan import plan_from
+from app.phrases import counted, listed, span
 from app.store.tables.participants import departures
 from app.store.tables.trials import observers, trials
 from app.studies.stimuli import stored_stimuli
@@ -30,11 +29,6 @@ _EXCLUSIONS = {
     "hidden tab": "hid the page too often",
 }
 _PLATFORMS = {"link": "an anonymous link", "prolific": "Prolific", "sona": "SONA", "connect": "CloudResearch Connect"}
-_STOPS = {
-    "converged": "on convergence",
-    "no improvement": "when validation loss stopped improving",
-    "epochs": "at its limit",
-}
 
 Run = dict[str, Any]
 
@@ -56,11 +50,6 @@ def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dic
         "Analysis": _analysis(study),
     }
     return {heading: text for heading, sentences in paragraphs.items() if (text := " ".join(sentences))}
-
-
-def _span(numbers: Iterable[int]) -> str:
-    low, *_, high = sorted([*numbers] * 2)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
 def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
@@ -120,7 +109,7 @@ def _stimuli(connection: sa.Connection, study: Study) -> Iterator[str]:
     tested = "all observers tested in eyetoeye" if study.procedure.has_test else "trained networks"
     yield (
         f"For {tested} there was one test set of {counted(test.total(), 'image')}, identical pixel for "
-        f"pixel: {_span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
+        f"pixel: {span(cells)} of each category in {counted(len(study.conditions), 'condition')} "
         f"({', '.join(study.conditions)})."
     )
 
@@ -160,82 +149,39 @@ def _measured_exposures(connection: sa.Connection, study: Study) -> Iterator[str
 
 
 def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
+    offers_none_of_these = study.procedure.test_choices != study.categories
     for runs in groups:
-        plan, records = runs[0]["plan"], [run["record"] for run in runs]
-        record = records[0]
-        start = "random weights" if plan["weights"] == "scratch" else f"the weights of {record['weights']['source']}"
-        label = runs[0]["label"]
-        subject = "started" if label == plan["network"] else f"was {plan['network']}, started"
-        used = dict.fromkeys(run["seed"] for run in runs)
-        seeds = f"seed{'s' * (len(used) > 1)} {listed(used)}"
-        yield f'The network "{label}" {subject} from {start}.'
-        if plan.get("condition"):
-            yield f"A separate one learned each of {listed(dict.fromkeys(run['plan']['condition'] for run in runs))}."
-        if plan.get("invert"):
-            yield "Its images were inverted, white for black."
-        if plan["task"] == "train":
-            yield from _training(plan, records, seeds)
-        else:
-            what = (
-                "it was given each participant's own training and test trials, in their order"
-                if plan["task"] == "matched"
-                else f"it took the participants' protocol ({seeds})"
-            )
-            yield (
-                f"Its backbone was frozen, and {what}, while a linear read-out learned from the feedback "
-                "one trial at a time."
-            )
-        if study.definition.protocol.test.reject:
-            yield _rejection(label, records)
-        software = {
-            f"PyTorch {each['versions']['torch']} in {each['precision']} on {each['device_name']}" for each in records
-        }
-        yield f"It ran with {listed(sorted(software))}."
-    if groups and not study.definition.protocol.test.reject:
+        yield from _network(runs, offers_none_of_these)
+    if groups and not offers_none_of_these:
         yield "Networks chose among the same categories as people."
     if imported := sorted({each.group for each in everyone if each.kind == "network" and each.source != "trained"}):
         yield f"The answers of {listed(imported)} were imported; how they were obtained is not recorded here."
 
 
-def _rejection(label: str, records: list[dict[str, Any]]) -> str:
-    """Say how a network answered "none of these", in a study whose test has that response."""
-    if thresholds := [f"{value:.3f}" for each in records if (value := each.get("rejection_threshold"))]:
-        rule = f"its confidence was below {listed(thresholds)}"
-    elif any(each.get("rejects") for each in records):
-        rule = (
-            "its best category's score was lower than for 95% of its own training images, each scored by a read-out "
-            "fitted without that image"
-        )
+def _network(runs: list[Run], offers_none_of_these: bool) -> Iterator[str]:
+    """Describe the runs that share a label."""
+    label, plan, records = runs[0]["label"], plan_from(runs[0]["plan"]), [run["record"] for run in runs]
+    if plan.weights == "scratch" or "weights" in records[0]:
+        start = "random weights" if plan.weights == "scratch" else f"the weights of {records[0]['weights']['source']}"
+        subject = "started" if label == plan.network else f"was {plan.network}, started"
+        yield f'The network "{label}" {subject} from {start}.'
     else:
-        return f'Unlike people, it could not answer "{NONE_OF_THESE}", so it has no accuracy where that was right.'
-    return (
-        f'In the test it answered "{NONE_OF_THESE}" when {rule}; "{label}{FORCED_CHOICE}" is the same network without '
-        "that response."
-    )
-
-
-def _training(plan: dict[str, Any], records: list[dict[str, Any]], seeds: str) -> Iterator[str]:
-    record = records[0]
-    layers = "Its last layer alone was trained" if plan["mode"] == "read-out" else "All its layers were trained"
-    yield (
-        f"{layers} on {record['training_images']:,} images of {len(record['categories'])} categories with Adam "
-        f"(learning rate {record['learning_rate']:g}, weight decay {plan['weight_decay']:g}, batches of "
-        f"{plan['batch_size']}; {seeds})."
-    )
-    if record["library"] == "caffe":
-        yield "As in Caffe, its biases learned at twice that rate."
-    if images := record.get("batch_norm_images"):
-        yield (
-            f"Before each check, its batch-normalisation statistics were estimated afresh on {images:,} training "
-            "images."
-        )
-    checked = "held-out images" if record["validation_held_out"] else "of its training images"
-    stops = Counter(_STOPS.get(each["stop_reason"], each["stop_reason"]) for each in records)
-    why = listed(f"{how} ({counted(count, 'run')})" if len(stops) > 1 else how for how, count in stops.items())
-    yield (
-        f"It was checked on {record['validation_images']:,} {checked}, never on test images, and stopped {why}, "
-        f"at step {_span(each['steps'] for each in records)}."
-    )
+        yield f'The network "{label}" was {plan.network}.'
+    if plan.condition:
+        yield f"A separate one learned each of {listed(dict.fromkeys(run['plan']['condition'] for run in runs))}."
+    if plan.invert:
+        yield "Its images were inverted, white for black."
+    used = dict.fromkeys(run["seed"] for run in runs)
+    yield from plan.observer.methods(plan, records, f"{'seeds' if len(used) > 1 else 'seed'} {listed(used)}")
+    if offers_none_of_these:
+        yield from plan.observer.rejection_methods(label, records)
+    software = {
+        f"PyTorch {each['versions']['torch']} in {each['precision']} on {each['device_name']}"
+        for each in records
+        if "device_name" in each
+    }
+    if software:
+        yield f"It ran with {listed(sorted(software))}."
 
 
 def _analysis(study: Study) -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.analysis.intervals import Interval, student
-from app.runs.evaluations import Evaluation
+from app.runs.rows import Evaluation
 
 # No condition can have these names.
 UPPER, LOWER = "\tupper", "\tlower"

@@ -1,3 +1,5 @@
+"""Network runs, further evaluations of them, and the workers that do both."""
+
 import sqlalchemy as sa
 
 from app.store.schema import Moment, metadata, now, owned_by
@@ -12,6 +14,8 @@ runs = sa.Table(
     # The group of the observers that it makes.
     sa.Column("label", sa.Text, nullable=False),
     sa.Column("seed", sa.Integer, nullable=False),
+    # For one size of a sweep, the label that the sizes share.
+    sa.Column("sweep", sa.Text),
     # A NetworkPlan.
     sa.Column("plan", sa.JSON, nullable=False),
     # "queued", "running", "done", "failed" or "cancelled".

@@ -23,6 +23,10 @@ observers = sa.Table(
     # A matched learner's trials spell out a person's sequence, so they go when that person withdraws.
     owned_by("matched_to_id", "observers.id", nullable=True, index=True),
     sa.Column("created_at", Moment, nullable=False, default=now),
+    # What tells apart the networks of one group. Their meanings are in app/store/trials.py.
+    sa.Column("seed", sa.Integer),
+    sa.Column("problem", sa.Text),
+    sa.Column("response_rule", sa.Text),
     sa.UniqueConstraint("study_id", "name"),
     sqlite_autoincrement=True,
 )

@@ -57,6 +57,9 @@ class Observer(Record):
     """For a matched learner, the participant whose trials it replayed."""
     trials: int
     created_at: datetime
+    seed: int | None = Field(description=FIELDS["seed"].meaning)
+    problem: str | None = Field(description=FIELDS["problem"].meaning)
+    response_rule: str | None = Field(description=FIELDS["response_rule"].meaning)
 
 
 class Run(Record):

@@ -18,8 +18,8 @@ from app.reports.results import View
 from app.reports.service import chart_results
 from app.runs import evaluations
 from app.runs.describe import progress_line
-from app.runs.evaluations import Evaluation
-from app.runs.queue import Run, run_name, study_runs
+from app.runs.queue import run_name, study_runs
+from app.runs.rows import Evaluation, Run
 from app.store.connection import Database
 from app.store.tables.runs import ACTIVE
 from app.studies.study import Study
@@ -64,7 +64,7 @@ def _shown(
 ) -> Shown:
     with database.read() as connection:
         runs = [each for each in study_runs(connection, study.id) if each.status in (*ACTIVE, "done")]
-        runs = [each for each in runs if each.plan["task"] == "train"]
+        runs = [each for each in runs if each.network_plan.observer.is_trained]
         chosen = next((each for each in runs if run in (None, each.id)), None)
         if run is not None and chosen is None:
             raise NotFoundError(f"This study has no trained network with the run number {run}.")
