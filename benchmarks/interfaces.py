@@ -15,7 +15,6 @@ from typing import NamedTuple
 import httpx2
 import psutil
 import sqlalchemy as sa
-from app.runs.observations import Observation, trial
 from harness import EYETOEYE, Site, new_site, timed
 
 from app.collection import enrolment
@@ -26,6 +25,7 @@ from app.collection.records import require_participant
 from app.collection.simulation import SCREEN, guesser, perfect_trial
 from app.design.course import Progress
 from app.design.network_plan import plan_from
+from app.design.observers.observations import Observation, Trial
 from app.design.texts import consent_version, text_html
 from app.reports.exports.downloads import FORMATS
 from app.runs.queue import find_run, queue_runs
@@ -121,7 +121,8 @@ def add_networks(site: Site, study: Study) -> str:
             with site.database.write() as connection:
                 run, guess = find_run(connection, run_id), random.Random(run_id)
                 test = [each for each in stored_stimuli(connection, study.id) if each.phase == "test"]
-                answers = [trial(each, guess.choice([each.expected, *study.categories])) for each in test]
+                items = study.procedure.task.items(test, study.procedure.test_choices)
+                answers = [Trial(each, guess.choice([each.expected, *study.categories])) for each in items]
                 ended = {
                     "status": "done",
                     "started_at": now(),
@@ -129,7 +130,7 @@ def add_networks(site: Site, study: Study) -> str:
                     "record": RECORD,
                 }
                 connection.execute(runs.update().where(runs.c.id == run_id).values(ended))
-            store_observations(site.database, study, run, [Observation(f"{run.label} seed {run.seed}", answers)])
+            store_observations(site.database, study, run, [Observation(answers)])
     return test[0].hash
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ml.registry import Option
 lazy from app.analysis.measures import MEASURES
+lazy from app.design.observers.catalogue import OBSERVERS
 lazy from app.design.options import choices_of, options_model
 lazy from app.design.tasks.catalogue import TASKS
 lazy from ml.stimuli.catalogue import STIMULUS_SETS
@@ -13,7 +14,7 @@ KINDS_OF_VALUE = {"integer": "whole number", "string": "text", "boolean": "`true
 
 
 def options() -> None:
-    """List the stimulus sets, tasks and measures, with the options of each, as a Markdown table."""
+    """List the stimulus sets, tasks, observers and measures, with the options of each, as a Markdown table."""
     print("| Section | Belongs to | Key | Values | Meaning |\n|---|---|---|---|---|")
     for section, owner, own in _entries():
         for option in own:
@@ -27,6 +28,8 @@ def _entries() -> Iterator[tuple[str, str, tuple[Option, ...]]]:
         yield "stimuli", f"set {name}", own
     for task in TASKS.values():
         yield "protocol", f"task {task.name}", task.options
+    for observer in OBSERVERS.values():
+        yield "[networks]", f"observer {observer.name}", observer.options
     for measure in MEASURES.values():
         yield "analysis", f"measure {measure.name}", measure.options
 

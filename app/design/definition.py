@@ -167,12 +167,9 @@ class Definition(PeopleSections, Heading):
 
 def from_fields(fields: Mapping[str, Any]) -> Definition:
     try:
-        definition = Definition.model_validate(fields)
+        return Definition.model_validate(fields)
     except ValidationError as error:
         raise RefusedError("\n".join(field_problems(error))) from None
-    for number, plan in enumerate(definition.networks, 1):
-        plan.check_installed(f"networks[{number}].task")
-    return definition
 
 
 def stimuli_from(fields: Mapping[str, Any]) -> Stimuli:

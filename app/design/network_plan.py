@@ -60,7 +60,9 @@ class NetworkPlan(Recipe):
             return given
         own = {name: value for name, value in given.items() if name in cls._keys()}
         options = {name: value for name, value in given.items() if name not in own}
-        if options and (observer := OBSERVERS.get(str(given.get("task", cls.task)))):
+        if observer := OBSERVERS.get(str(given.get("task", cls.task))):
+            if taken := [each.name for each in observer.options if each.name in (*cls._keys(), *_INTERNAL)]:
+                raise ValueError(f"{observer.name} has an option called {taken[0]!r}, and that name is taken")
             options = checked_options(observer.options, options)
         return own | {"options": {name: value for name, value in options.items() if value is not None}}
 

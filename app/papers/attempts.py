@@ -8,19 +8,19 @@ from typing import Any
 
 from app.design.built_in_studies import builtin
 from app.design.definition import Definition, from_fields
-from app.design.network_plan import NetworkPlan, plan_from
+from app.design.network_plan import NetworkPlan
 from app.errors import ConflictError
 from app.runs.describe import progress_line
 from app.runs.evaluations import (
     NAMES,
-    Evaluation,
     EvaluationPlan,
     UnfinishedRunError,
     evaluation_plan,
     queue_evaluation,
     run_evaluations,
 )
-from app.runs.queue import Run, queue_runs, study_runs
+from app.runs.queue import queue_runs, study_runs
+from app.runs.rows import Evaluation, Run
 from app.settings import Settings
 from app.store.connection import Database
 from app.store.tables.runs import ACTIVE
@@ -108,7 +108,7 @@ def find_attempts(database: Database, experiments: Sequence[Experiment]) -> list
         def runs_by_plan(study_id: int) -> dict[NetworkPlan, Run]:
             """Give the latest run of each plan, preferring one that has not failed or been cancelled."""
             runs = sorted(study_runs(connection, study_id), key=lambda run: run.status in DONE_OR_UNDER_WAY)
-            return {_as_downloaded(plan_from(run.plan)): run for run in runs}
+            return {_as_downloaded(run.network_plan): run for run in runs}
 
         def attempt(experiment: Experiment) -> Attempt:
             study = studies.get(experiment.definition.name)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.papers.attempts import Attempt
 from app.phrases import duration
 from app.runs.evaluations import EvaluationPlan, LandscapePlan
-from app.runs.queue import Run
+from app.runs.rows import Run
 from app.store.schema import now
 from app.store.tables.runs import ACTIVE
 from app.studies.stimuli import open_generated
@@ -55,7 +55,7 @@ def _seconds_left(attempt: Attempt, pace_s: float) -> float:
     if training_s is None:
         training_s = 0 if run.status == "done" else max(experiment.likely_images - _images_seen(run), 0) * pace_s
     unanswered: float = sum(
-        _images_asked(plan, attempt) * (1 - found.progress.get("share", 0))
+        _images_asked(plan, attempt) * (1 - (found.progress.get("share") or 0))
         for plan in experiment.evaluations
         if (found := attempt.evaluations.get(plan.kind)) and found.status in ACTIVE
     )

@@ -74,24 +74,23 @@ class WorkerLab(Lab):
         ended = sa.select(participants.c.id).where(participants.c.outcome.in_(("finished", "criterion")))
         everyone = sa.select(observers.c.id, observers.c.name).where(observers.c.study_id == self.study.id)
         people = everyone.where(observers.c.source == "collected", observers.c.id.in_(ended)).order_by(observers.c.id)
-        # Learners that a killed worker left half stored are about to be discarded.
-        matched = sa.select(observers.c.matched_to_id).where(observers.c.study_id == self.study.id, IS_WHOLE)
+        matched = sa.select(observers.c.matched_to_id).where(observers.c.study_id == self.study.id)
+        own = matched.where(observers.c.group == self._run.label)
+        forced = matched.where(observers.c.group == group_name(self._run, "forced choice"), IS_WHOLE)
         with self._database.read() as connection:
-            done, forced = (
-                set(connection.scalars(matched.where(observers.c.group == group_name(self._run, rule))))
-                for rule in (None, "forced choice")
-            )
-            return [Person(*row, row.id in forced) for row in connection.execute(people) if row.id not in done]
+            with_own, with_forced = set(connection.scalars(own)), set(connection.scalars(forced))
+            unmatched = [row for row in connection.execute(people) if row.id not in with_own]
+        return [Person(row.id, row.name, row.id in with_forced) for row in unmatched]
 
     def trials_of(self, person: Person) -> list[Trial]:
         query = trials.select().where(trials.c.observer_id == person.id).order_by(trials.c.position)
-        choices = {part.phase.name: part.phase.choices(self.study.categories) for part in self.arm}
+        places = {category: place for place, category in enumerate(self.study.categories)}
         found = []
         with self._database.read() as connection:
             for row in connection.execute(query):
                 stimulus = Stimulus(row.phase, row.category, row.condition, row.expected, row.stimulus)
-                item = Item(stimulus, choices[row.phase], row.expected)
-                found.append(Trial(item, row.response, row.phase, row.block))
+                choices = sorted(row.choices.split("|"), key=lambda choice: places.get(choice, len(places)))
+                found.append(Trial(Item(stimulus, tuple(choices), row.expected), row.response, row.phase, row.block))
         return found
 
     def progress(self, total: int) -> OnDone:

@@ -85,18 +85,8 @@ FIELDS: dict[str, Field] = dict(
 
 ANALYSIS_FIELDS = (
     *("observer", "group", "kind", "source", "excluded", "position", "phase", "block", "stimulus_set", "test_set"),
-    *(
-        "stimulus",
-        "category",
-        "condition",
-        "choices",
-        "expected",
-        "response",
-        "correct",
-        "exclusion",
-        "seed",
-        "problem",
-    ),
+    *("stimulus", "category", "condition", "choices", "expected", "response", "correct", "exclusion"),
+    *("seed", "problem"),
 )
 
 

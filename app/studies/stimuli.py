@@ -92,6 +92,8 @@ def tested_conditions(source: StimulusSet, categories: tuple[str, ...]) -> tuple
 
 def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditions: tuple[str, ...]) -> Definition:
     """Spell out the categories and conditions, and check all that depends on them."""
+    for number, plan in enumerate(definition.networks, 1):
+        plan.check_installed(f"networks[{number}].task")
     categories = definition.stimuli.categories or all_categories
     conditions = definition.stimuli.conditions or all_conditions
     is_shown = definition.stimuli.set != NO_IMAGES

@@ -46,7 +46,7 @@ def trials_of():
             "stimulus": pl.col("position"),
             "response": pl.when(pl.col("correct") == 1).then(pl.lit("cat")).otherwise(pl.lit("dog")),
             "phase": "test", "test_set": "shared", "category": "cat", "expected": "cat", "excluded": False,
-            "exclusion": None, "choices": None, "block": None, "stimulus_set": None,
+            "exclusion": None, "choices": None, "block": None, "stimulus_set": None, "seed": None, "problem": None,
         } | columns  # fmt: skip
         values = {name: value if isinstance(value, pl.Expr) else pl.lit(value) for name, value in defaults.items()}
         return frame.drop_nans("correct").with_columns(**values).cast(SCHEMA).select(*SCHEMA)

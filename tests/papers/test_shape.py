@@ -9,9 +9,9 @@ from datetime import timedelta
 from xml.etree import ElementTree
 
 import pytest
-from app.runs.observations import trained_observations, trial
 
 from app.design.network_plan import plan_from
+from app.design.observers.observations import Observation, Trial, forced_choice
 from app.papers.attempts import find_attempts, queue_missing, with_weights
 from app.papers.shape.claims import NETWORK_CLAIMS, PEOPLE_CLAIMS
 from app.papers.shape.evidence import Evidence
@@ -66,8 +66,10 @@ def finish(database, attempt, respond, landscape, similarity):
             result = landscape if kind == "landscape" else similarity_result(*similarity)
             connection.execute(evaluations.update().where(evaluations.c.id == each.id).values(result=result, **times))
     images = [each._replace(hash=f"{each.hash}-{number}") for number in range(5) for each in shown]
-    found = [trial(each, respond(each), confidence=1.0) for each in images]
-    observations = trained_observations(attempt.study, attempt.run, found, None)
+    procedure = attempt.study.procedure
+    items = procedure.task.items(images, procedure.test_choices)
+    found = [Trial(each, respond(each.stimulus), confidence=1.0) for each in items]
+    observations = [forced_choice(found) if procedure.protocol.test.reject else Observation(found)]
     store_observations(database, attempt.study, attempt.run, observations)
 
 

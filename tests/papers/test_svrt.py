@@ -41,6 +41,7 @@ def finish(database, attempt, accuracy, n=1000):
     run, condition = attempt.run, attempt.run.plan["condition"]
     record = {"training_images": 2 * run.plan["images_per_category"], "stop_reason": "epochs", "steps": 3000}
     who = {"name": f"{run.label} seed 0, {condition}", "group": run.label, "kind": "network", "source": "trained"}
+    who |= {"seed": 0, "problem": condition}
     with database.write() as connection:
         ended = {"status": "done", "record": record, "started_at": now(), "finished_at": now()}
         connection.execute(runs.update().where(runs.c.id == run.id).values(ended))

@@ -5,10 +5,20 @@ from app.runs.queue import find_run, queue_runs
 from app.store.tables.runs import ACTIVE
 from app.store.tables.trials import observers, trials
 from tests.support import QUICK_NETWORK, wait_for
+lazy from app.runs.run_job import RunJob
 
 
 def queue(settings, database, study, **changes):
     return queue_runs(settings, database, study, plan_from(QUICK_NETWORK | changes), by="test", from_shell=True)
+
+
+def worked(settings, database, run_id):
+    """Do a run in this process, as a worker would."""
+    with database.read() as connection:
+        job = RunJob(settings, database, "test", find_run(connection, run_id).key)
+    while job.advance():
+        pass
+    return ended(database, run_id)
 
 
 def run_when(database, run_id, condition):

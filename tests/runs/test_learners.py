@@ -2,9 +2,7 @@
 
 import pytest
 import sqlalchemy as sa
-from app.runs.learners import learn
 
-from app.design.network_plan import plan_from
 from app.store.tables.trials import observers, trials
 from app.studies.changes import set_status
 from app.studies.stimuli import stored_pngs
@@ -14,7 +12,7 @@ from ml.recipe import Recipe
 from ml.stimuli.pixels import from_png
 from tests.collection.play import never, play_over_http
 from tests.papers.made_up import line_study
-from tests.runs.helpers import ended, queue, trials_of
+from tests.runs.helpers import ended, queue, trials_of, worked
 from tests.support import QUICK
 
 NONE = "none of these"
@@ -91,34 +89,56 @@ def lines(database):
     return study
 
 
-def learned(database, study, task):
-    plan = plan_from({"network": "caffe_lenet", "weights": "scratch", "invert": True, "task": task})
-    return {each.name: each for each in learn(database, study, "net", plan, lambda *progress: None)[0]}
+def learned(settings, database, study, task):
+    """Give the observers of a new run, by name."""
+    (run_id,) = queue(settings, database, study, network="caffe_lenet", invert=True, task=task, label="net")
+    assert worked(settings, database, run_id).error is None
+    return {each.name: each for each in rows(database, observers.select().where(observers.c.run_id == run_id))}
 
 
-@pytest.mark.parametrize(("task", "who"), [("matched", "p001"), ("participant", "seed 0")])
-def test_a_learner_can_say_none_of_these_where_people_can(database, client, lines, task, who):
+@pytest.mark.parametrize(("task", "who", "seed"), [("matched", "p001", None), ("participant", "seed 0", 0)])
+def test_a_learner_can_say_none_of_these_where_people_can(settings, database, client, lines, task, who, seed):
     play_over_http(client, database, lines)
-    found = learned(database, lines, task)
-    free = found[f"net {who}"]
-    tested = [each for each in free.trials if each["phase"] == "test"]
-    assert all(each["correct"] for each in tested if each["condition"] == "base")
-    assert [each["response"] for each in tested if each["condition"] != "base"].count(NONE) >= 9
-    assert all(each["correct"] == (each["response"] == each["expected"]) for each in tested)
+    found = learned(settings, database, lines, task)
+    assert {name: (each.group, each.seed, each.response_rule) for name, each in found.items()} == {
+        f"net {who}": ("net", seed, "threshold"),
+        f"net, forced choice {who}": ("net, forced choice", seed, "forced choice"),
+    }
+    free, forced = (trials_by(database, found[f"{group} {who}"].id) for group in ("net", "net, forced choice"))
+    tested = [each for each in free if each.phase == "test"]
+    assert all(each.correct for each in tested if each.condition == "base")
+    assert [each.response for each in tested if each.condition != "base"].count(NONE) >= 9
+    assert all(each.correct == (each.response == each.expected) for each in tested)
 
-    forced = found[f"net, forced choice {who}"]
-    assert (free.can_reject, forced.can_reject, forced.group) == (True, False, "net, forced choice")
-    assert [each["response"] for each in free.trials[:24]] == [each["response"] for each in forced.trials[:24]]
-    assert NONE not in {each["response"] for each in forced.trials}
-    assert {each["choices"] for each in free.trials[:24]} == {"1|2|3|4|5|6"}
+    assert [each.response for each in free[:24]] == [each.response for each in forced[:24]]
+    assert NONE not in {each.response for each in forced}
+    assert {each.choices for each in free[:24] + forced} == {"1|2|3|4|5|6"}
+    assert {each.choices for each in tested} == {f"1|2|3|4|5|6|{NONE}"}
 
 
-def test_someone_who_has_only_a_forced_choice_learner_gets_the_other_one(database, client, lines):
+def test_someone_who_has_only_a_forced_choice_learner_gets_the_other_one(settings, database, client, lines):
     play_over_http(client, database, lines)
+    learned(settings, database, lines, "matched")
+    with database.write() as connection:
+        connection.execute(observers.delete().where(observers.c.response_rule == "threshold"))
+    assert list(learned(settings, database, lines, "matched")) == ["net p001"]
+
+
+def test_what_a_killed_worker_left_half_stored_is_replaced(settings, database, client, lines):
+    play_over_http(client, database, lines)
+    (run_id,) = queue(settings, database, lines, network="caffe_lenet", task="matched", label="net")
     twin = {"name": "net, forced choice p001", "group": "net, forced choice", "kind": "network", "source": "trained"}
     with database.write() as connection:
-        connection.execute(observers.insert().values(study_id=lines.id, matched_to_id=1, **twin))
-    assert list(learned(database, lines, "matched")) == ["net p001"]
-    with database.write() as connection:
-        connection.execute(observers.update().where(observers.c.kind == "network").values(exclusion="storing"))
-    assert list(learned(database, lines, "matched")) == ["net, forced choice p001", "net p001"]
+        connection.execute(observers.insert().values(study_id=lines.id, run_id=run_id, exclusion="storing", **twin))
+    worked(settings, database, run_id)
+    stored = rows(database, sa.select(*observers.c["name", "exclusion"]).where(observers.c.run_id == run_id))
+    assert sorted(stored) == [("net p001", None), ("net, forced choice p001", None)]
+
+
+def test_a_matched_learners_choices_are_in_the_studys_order_whatever_its_persons(settings, database, client, add_study):
+    study = add_study(name="rotated", protocol={"counterbalance": True})
+    for _ in range(2):
+        play_over_http(client, database, study)
+    found = learned(settings, database, study, "matched").values()
+    assert len({trials_by(database, each.matched_to_id)[0].choices for each in found}) == 2
+    assert {trial.choices for each in found for trial in trials_by(database, each.id)} == {"|".join(study.categories)}

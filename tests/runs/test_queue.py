@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from app.runs.observations import Observation, trial
 from safetensors.numpy import save
 
+from app.design.network_plan import plan_from
+from app.design.observers.observations import Observation, Trial
 from app.runs.evaluations import LandscapePlan, queue_evaluation
 from app.runs.forecast import likely_last_step
-from app.runs.queue import study_runs
+from app.runs.queue import find_run, queue_runs, study_runs
 from app.runs.storing import store_observations
-from app.runs.sweeps import find_sweeps
+from app.runs.sweeps import find_sweeps, swept
 from app.store.tables.runs import evaluations, runs
 from app.studies.stimuli import stored_stimuli
 from ml.convergence import Check
@@ -33,10 +34,11 @@ def test_a_plan_stored_without_a_field_is_the_same_as_one_with_its_default(setti
         with database.write() as connection:
             row = connection.execute(table.select()).one()
             connection.execute(table.update().values(plan={k: v for k, v in row.plan.items() if k != field}))
-            return connection.execute(table.select()).one()
 
-    queue(settings, database, study)
-    old = store_without(runs, "invert")
+    (run_id,) = queue(settings, database, study)
+    store_without(runs, "invert")
+    with database.read() as connection:
+        old = find_run(connection, run_id)
     assert queue_evaluation(database, study, old, LandscapePlan(), by="test")
     store_without(evaluations, "exemplars")
     assert queue_evaluation(database, study, old, LandscapePlan(), by="test") is None
@@ -45,8 +47,9 @@ def test_a_plan_stored_without_a_field_is_the_same_as_one_with_its_default(setti
     with database.write() as connection:
         connection.execute(runs.update().values(status="done", record={"training_images": 8}))
         both, shown = study_runs(connection, study.id), stored_stimuli(connection, study.id)[-100:]
+    answers = [Trial(item, "1") for item in study.procedure.task.items(shown, study.categories)]
     for run in both:
-        store_observations(database, study, run, [Observation(f"{run.id}", [trial(s, "1") for s in shown])])
+        store_observations(database, study, run, [Observation(answers)])
     assert [run.label for run in both] == [old.label] * 2
     (sweep,) = find_sweeps(database, study, both)
     assert sweep.accuracy[8].over == "seeds"
@@ -63,6 +66,9 @@ def test_a_plan_stored_without_a_field_is_the_same_as_one_with_its_default(setti
         ({"label": "Humans"}, "label cannot be"),
         ({"seeds": 101}, "seeds"),
         ({"batch": 3}, "batch"),
+        ({"sweep": "other"}, "sweep: Extra inputs are not permitted"),
+        ({"task": "guess"}, "no observer called 'guess'. Choose from train, matched, participant"),
+        ({"task": "matched", "seeds": 2}, 'seeds does not apply to task = "matched"'),
     ],
 )
 def test_the_web_cannot_name_code_paths_or_nonsense(dashboard, study, plan, cause):
@@ -71,6 +77,20 @@ def test_the_web_cannot_name_code_paths_or_nonsense(dashboard, study, plan, caus
     assert cause in response.json()["detail"]
     assert dashboard.post("/studies/polygons/runs", data=plan).status_code == 422
     assert dashboard.get("/api/v1/runs").json()["items"] == []
+
+
+def test_the_sizes_of_a_sweep_are_found_by_their_column_whatever_they_are_called(settings, database, study):
+    for plan in swept(plan_from({"label": "net"}), [2, 1000], len(study.categories)):
+        queue_runs(settings, database, study, plan, by="test")
+    with database.write() as connection:
+        for run in study_runs(connection, study.id):
+            ended = {"status": "done", "record": {"training_images": run.plan["images_per_category"]}}
+            connection.execute(runs.update().where(runs.c.id == run.id).values(label=f"run {run.id}", **ended))
+        both, shown = study_runs(connection, study.id), stored_stimuli(connection, study.id)[-20:]
+    answers = [Trial(item, "1") for item in study.procedure.task.items(shown, study.categories)]
+    for run in both:
+        store_observations(database, study, run, [Observation(answers)])
+    assert [(each.label, list(each.accuracy)) for each in find_sweeps(database, study, both)] == [("net", [2, 1000])]
 
 
 def test_uploaded_weights_can_be_named_but_not_replaced(dashboard, study):

@@ -25,17 +25,17 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import tomli_w
+from PIL import Image
+
 from app.database.connection import Database
 from app.participants.records import require_participant
 from app.participants.simulation import Visitor
-from PIL import Image
-from tests.participants.play import PROLIFIC, always, chooser, never, prolific_id, prolific_query
-
 from app.settings import Settings
 from app.studies.stimuli import open_stimuli
 from app.studies.study import find_study
 from ml.recipe import Recipe
 from ml.training import Training
+from tests.participants.play import PROLIFIC, always, chooser, never, prolific_id, prolific_query
 from tests.support import PASSWORD, Processes, Server, merged
 
 README = "Made-up data, written by eyetoeye 0.1.0 for tests. No person took part, and no id or password is real.\n"

@@ -137,6 +137,31 @@ def test_an_upgrade_finds_each_participants_phase_and_block(settings, old_url, n
     assert {(row["phase_index"], row["block"], row["answered_in_block"]) for row in upgraded} == {after}
 
 
+@pytest.mark.parametrize(
+    ("label", "plan", "record", "group", "expected"),
+    [
+        ("net", {}, {}, "net", (3, None, None, None)),
+        ("net", {"condition": "svrt-2"}, {}, "net", (3, "svrt-2", None, None)),
+        ("net", {}, {"rejection_threshold": 0.9}, "net", (3, None, "threshold", None)),
+        ("net", {}, {"rejection_threshold": 0.9}, "net, forced choice", (3, None, "forced choice", None)),
+        ("net", {"task": "matched"}, {"rejects": True}, "net", (None, None, "threshold", None)),
+        ("a, b, 2,000 per category", {}, {}, "a, b, 2,000 per category", (3, None, None, "a, b")),
+    ],
+)
+def test_an_upgrade_finds_what_only_names_told(settings, old_url, label, plan, record, group, expected):
+    with sa.create_engine(old_url, poolclass=sa.NullPool).begin() as connection:
+        runs, stored = (sa.Table(each, sa.MetaData(), autoload_with=connection) for each in ("runs", "observers"))
+        run = connection.execute(runs.select().where(runs.c.id == 1)).one()
+        changed = {"label": label, "seed": 3, "plan": run.plan | plan, "record": run.record | record}
+        connection.execute(runs.update().where(runs.c.id == 1).values(changed))
+        connection.execute(stored.update().where(stored.c.run_id == 1).values(group=group))
+    open_database(settings).close()
+    new = stored_rows(old_url)
+    found = {(row["run_id"], row["seed"], row["problem"], row["response_rule"]) for row in new["observers"].values()}
+    assert found == {(1, *expected[:3]), (None, None, None, None)}
+    assert new["runs"][1,]["sweep"] == expected[3]
+
+
 def test_a_backup_is_restored_with_every_row_and_value(settings, released, cli):
     assert cli("restore", released / "backup.db").returncode == 0
     assert_whole(stored_rows(f"sqlite:///{released / 'backup.db'}"), settings.sqlalchemy_url)

@@ -6,4 +6,6 @@ from app.design.observers.participant import AsParticipant
 from app.design.observers.trained import Trained
 from ml.registry import Registry
 
-OBSERVERS = Registry("eyetoeye.observers", ObserverKind, [Trained(), Matched(), AsParticipant()])
+OBSERVERS: Registry[ObserverKind] = Registry(
+    "eyetoeye.observers", ObserverKind, [Trained(), Matched(), AsParticipant()]
+)

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-lazy import numpy as np
-lazy from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
 from app.design.arm import Arm, compile_arm
 from app.design.items import Item, Stimulus
 from app.design.observers.observations import Person, Trial
 from app.design.procedure import Procedure
+from ml.stimuli.interface import Split, StimulusSet
+from ml.stimuli.pixels import Pixels
 lazy from app.design.network_plan import NetworkPlan
-lazy from ml.stimuli.interface import Split, StimulusSet
-lazy from ml.stimuli.pixels import Pixels
 
 # The most images that are held in memory at once.
 CHUNK_IMAGES = 256

@@ -14,8 +14,8 @@ from app.design.observers.observations import (
     with_threshold,
 )
 from app.design.observers.observer import TRAINING_SETTINGS, ObserverKind
+from ml.observers.online import RIDGE, OnlineReadout
 lazy from app.design.network_plan import NetworkPlan
-lazy from ml.observers.online import RIDGE, OnlineReadout
 
 
 class LearnerKind(ObserverKind):

@@ -10,8 +10,8 @@ from ml.registry import Option
 lazy from app.design.network_plan import NetworkPlan
 
 # The fields of a plan that `Lab.features` reads, and the further ones of a network that is trained.
-BACKBONE_SETTINGS = ("weights", "factory", "resize", "invert", "batch_size")
-TRAINING_SETTINGS = (
+BACKBONE_SETTINGS: tuple[str, ...] = ("weights", "factory", "resize", "invert", "batch_size")
+TRAINING_SETTINGS: tuple[str, ...] = (
     *("mode", "learning_rate", "weight_decay", "images_per_category", "max_epochs", "steps", "stop_at_convergence"),
     *("validation_images_per_category", "all_categories", "extended_images_per_cell", "condition"),
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import batched
 from math import ceil
 
-lazy import numpy as np
+import numpy as np
 
 from app.design.observers.lab import CHUNK_IMAGES, Lab, Questions, Record
 from app.design.observers.observations import (
@@ -19,8 +19,8 @@ from app.design.observers.observations import (
 )
 from app.design.observers.observer import BACKBONE_SETTINGS, TRAINING_SETTINGS, ObserverKind
 from app.phrases import counted, listed, span
+from ml.observers.rejection import THRESHOLD_IMAGES, choose, rejection_threshold
 lazy from app.design.network_plan import NetworkPlan
-lazy from ml.observers.rejection import THRESHOLD_IMAGES, choose, rejection_threshold
 
 _STOPS = {
     "converged": "on convergence",

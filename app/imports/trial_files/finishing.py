@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from app.analysis.trials import HUMANS, NO_CONDITION, SCHEMA
-from app.design.items import NONE_OF_THESE
 from app.design.observers.observations import FORCED_CHOICE
 from app.files.labels import distinct, flag, recoded, refuse_where, whole_number
 from app.files.table import FILE, LINE, SPACE
@@ -53,8 +52,8 @@ def _with_columns_from_names(table: pl.DataFrame) -> pl.DataFrame:
     """Find the columns that version 0.1.0 did not export, in names such as "LeNet seed 0, svrt-1"."""
     is_run, name, suffix = pl.col("source") == "trained", pl.col("observer"), ", " + pl.col("condition")
     is_forced = pl.col("group").str.ends_with(FORCED_CHOICE)
-    can_reject = pl.col("choices").str.ends_with(f"|{NONE_OF_THESE}").any().over("observer")
-    rule = pl.when(is_forced).then(pl.lit("forced choice")).when(can_reject).then(pl.lit("threshold"))
+    has_forced_twin = (pl.col("group") + FORCED_CHOICE).is_in(distinct(table, "group"))
+    rule = pl.when(is_forced).then(pl.lit("forced choice")).when(has_forced_twin).then(pl.lit("threshold"))
     return table.with_columns(
         seed=pl.when(is_run).then(name.str.strip_suffix(suffix).str.extract(r" seed (\d+)$")),
         problem=pl.when(is_run & name.str.ends_with(suffix)).then("condition"),

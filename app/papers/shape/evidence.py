@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from app.analysis.accuracy import Weights
 from app.analysis.intervals import Interval
-from app.design.network_plan import FORCED_CHOICE
+from app.design.observers.observations import FORCED_CHOICE
 from app.papers.attempts import Attempt
 from app.papers.shape.regimes import REGIMES
 from app.reports.representations.landscapes import Landscape
@@ -13,8 +13,7 @@ from app.reports.representations.naming import Naming, naming_rates, people_cont
 from app.reports.representations.similarity import Similarity
 from app.reports.verdicts import NotRunError
 from app.runs.describe import checked_on
-from app.runs.evaluations import Evaluation
-from app.runs.queue import Run
+from app.runs.rows import Evaluation, Run
 from app.store.connection import Database
 from app.studies.study import Study, latest_studies
 

@@ -7,7 +7,6 @@ import altair as alt
 
 from app.analysis.formatting import number
 from app.analysis.trials import HUMANS
-from app.design.network_plan import FORCED_CHOICE
 from app.reports.figures import Row
 from app.reports.representations.naming import GROUP_NAMES
 from app.reports.representations.similarity import BOUNDS
@@ -45,11 +44,7 @@ def _legend(width_px: int, entry_px: int) -> alt.Legend:
 
 def naming(rows: list[Row], width_px: int) -> Any:
     names = distinct(rows, "panel")
-    # Forced choices come first, so that they keep their colour when the other answers are missing.
-    measured = sorted(
-        distinct([row for row in rows if "n" in row], "observer"),
-        key=lambda name: (name not in GROUP_NAMES.values(), not name.endswith(FORCED_CHOICE)),
-    )
+    measured = distinct([row for row in rows if "n" in row], "observer")
     observers = list(dict.fromkeys([*measured, *distinct(rows, "observer")]))
     people, others = GROUP_NAMES[HUMANS], cycle(NETWORKS)
     colours = [INK if name == people else next(others) if name in measured else FAINT for name in observers]

@@ -41,8 +41,12 @@ def naming_rates(database: Database, study: Study, *, with_extended: bool = Fals
     # Shapes that are not placed at random are all the images that there are, and not a sample.
     source = generated_set(study.definition.stimuli)
     is_one_image = source is not None and source.count("test", source.categories[0], source.conditions[0]) == 1
+    query = sa.select(observers.c.group).where(observers.c.response_rule == "forced choice")
+    with database.read() as connection:
+        forced = set(connection.scalars(query.where(observers.c.study_id == study.id)))
     found: Naming = {}
-    for group in scores.groups:
+    # Forced choices come before a network's other answers, so that they keep their colour when those are missing.
+    for group in sorted(scores.groups, key=lambda group: (group.is_network, group.name not in forced)):
         rates = {condition: scores.accuracy(group.name, condition) for condition in study.conditions}
         # One network always answers an image alike.
         is_census = is_one_image and group.is_network and len(group.members) == 1

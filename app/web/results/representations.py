@@ -46,7 +46,7 @@ class Shown:
 
     @property
     def links(self) -> Links:
-        view = {"run": self.run and self.run.id, "extended": self.extended, "category": self.category}
+        view = {"run": self.run.id if self.run else None, "extended": self.extended, "category": self.category}
         return Links(f"{self.study.path}/representations", view)
 
     def done(self, kind: str) -> list[Evaluation]:
@@ -56,7 +56,7 @@ class Shown:
     def landscape(self) -> Landscape | None:
         """Give the landscape with the most images."""
         best = max(self.done("landscape"), key=lambda each: each.plan["exemplars"], default=None)
-        return best and Landscape.of(best.result)
+        return Landscape.of(best.result) if best else None
 
 
 def _shown(
