@@ -55,7 +55,7 @@ class Sweep:
 
 
 def find_sweeps(database: Database, study: Study, runs: Iterable[Run]) -> list[Sweep]:
-    """Any finished runs that differ only in their number of images are a sweep, even if there is only one."""
+    """Gather the finished runs of each sweep. A trained network that is in none is a sweep of one size."""
     scores: dict[tuple[str, str, str, str], dict[int, dict[int, Interval]]] = defaultdict(lambda: defaultdict(dict))
     for run in runs:
         if run.status != "done" or not run.network_plan.observer.is_trained:

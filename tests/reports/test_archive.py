@@ -3,7 +3,6 @@ import itertools
 import json
 import re
 import zipfile
-from dataclasses import asdict
 
 import polars as pl
 
@@ -52,7 +51,7 @@ def test_a_paid_studys_archive(dashboard, client, database, add_study):
     add_observer(database, study, "p9", PERSON, exclusion=f"by hand: {PROLIFIC_IDS[0]} wrote in")
     add_network(database, study, "own")
     with database.write() as connection:
-        plan = asdict(plan_from({"network": "resnet18", "weights": WEIGHTS}))
+        plan = plan_from({"network": "resnet18", "weights": WEIGHTS}).as_fields()
         connection.execute(runs.update().values(plan=plan, record=RECORD, error=WEIGHTS))
     files = download(dashboard, "my-shapes")
 
