@@ -29,9 +29,10 @@ from app.reports.templating import templates
 from app.store.connection import Database
 from app.store.tables.runs import runs
 from app.store.tables.trials import observers
-from app.studies.preview import preview_grid
+from app.studies.preview import Grid, preview_grid
 from app.studies.stimuli import open_stimuli, own_images, stored_png, stored_stimuli
 from app.studies.study import Study
+from ml.errors import RefusedError
 
 
 def write_archive(database: Database, study: Study, path: Path, report: Report) -> None:
@@ -73,9 +74,7 @@ def _members(database: Database, connection: sa.Connection, study: Study, report
         has_simulated=has_simulated,
         style="".join((files("app.static") / name).read_text("utf-8") for name in ("dashboard.css", "results.css")),
         methods=methods(connection, study, records),
-        grid=preview_grid(study.definition, open_stimuli(database, study.definition.stimuli))
-        if study.has_stimuli
-        else None,
+        grid=_grid(database, study),
         parts=[(each, finding(each), _charts(each, report)) for each in results],
     )
     yield "results/report.html", [page.encode()]
@@ -168,3 +167,11 @@ def _stimuli(database: Database, connection: sa.Connection, study: Study, report
     for done, image_hash in enumerate(hashes):
         report("Adding images", done, len(hashes))
         yield f"materials/stimuli/{image_hash}.png", [stored_png(connection, image_hash)]
+
+
+def _grid(database: Database, study: Study) -> Grid | None:
+    """A study may have no images, or those of a package that has since been uninstalled."""
+    try:
+        return preview_grid(study.definition, open_stimuli(database, study.definition.stimuli))
+    except RefusedError:
+        return None
