@@ -68,7 +68,7 @@ def _conditions(study: Study, plan: NetworkPlan) -> tuple[str | None, ...]:
     """Give the condition of each run of one seed. None stands for the whole study."""
     if not (study.is_battery and "condition" in plan.observer.settings):
         if plan.condition:
-            raise RefusedError("condition: Only for training in a study of separate problems, such as SVRT")
+            raise RefusedError("condition: Only for training in a study of separate problems")
         return (None,)
     if plan.condition and plan.condition not in study.conditions:
         raise RefusedError(f"condition: {plan.condition!r} is not one of {', '.join(study.conditions)}")
