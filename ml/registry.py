@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple, Protocol
 
-from ml.errors import RefusedError
+from ml.errors import BrokenPackageError
 
 
 class Option(NamedTuple):
@@ -36,7 +36,7 @@ class Registry[Entry: Named](Mapping[str, Entry]):
             entry = self._load(point)
             if entry.name in entries:
                 # Otherwise installing a package could change what a stored study means.
-                raise RefusedError(f"{self._describe(point)} is called {entry.name!r}, and that name is taken.")
+                raise BrokenPackageError(f"{self._describe(point)} is called {entry.name!r}, and that name is taken.")
             entries[entry.name] = entry
         return entries
 
@@ -44,9 +44,9 @@ class Registry[Entry: Named](Mapping[str, Entry]):
         try:
             entry = point.load()
         except Exception as error:
-            raise RefusedError(f"{self._describe(point)} cannot be loaded: {error!r}") from error
+            raise BrokenPackageError(f"{self._describe(point)} cannot be loaded: {error!r}") from error
         if not isinstance(entry, self.entry_type):
-            raise RefusedError(f"{self._describe(point)} should be a {self.entry_type.__name__}.")
+            raise BrokenPackageError(f"{self._describe(point)} should be a {self.entry_type.__name__}.")
         return entry
 
     def _describe(self, point: EntryPoint) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from ml.registry import Option
-lazy from app.analysis.measures import MEASURES
+lazy from app.analysis.measures import MEASURES, all_metrics
 lazy from app.design.observers.catalogue import OBSERVERS
 lazy from app.design.options import choices_of, options_model
 lazy from app.design.tasks.catalogue import TASKS
@@ -21,6 +21,12 @@ def options() -> None:
             print(f"| `[{section}]` | {owner} | `{option.name}` | {_values(option)} | {option.help} |")
         if not own:
             print(f"| `[{section}]` | {owner} | | | No options. |")
+
+
+def check_packages() -> None:
+    """Load all that installed packages add, so that a broken one stops a server at its start."""
+    list(_entries())
+    all_metrics()
 
 
 def _entries() -> Iterator[tuple[str, str, tuple[Option, ...]]]:

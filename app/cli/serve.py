@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.common import COMMAND_LINE, connect
+from app.cli.options import check_packages
 from ml.errors import RefusedError
 lazy from app.design.built_in_studies import DEMO_STUDY, builtin
 lazy from app.runs.heartbeats import live_workers
@@ -22,6 +23,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Set up a built-in study, start the server and a worker, and queue its network."""
+    check_packages()
     listener = listen(host, port)
     settings, database = connect(create=True)
     definition = builtin(DEMO_STUDY)
@@ -47,6 +49,7 @@ def serve(
     processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes. More than one suits PostgreSQL.")] = 1,
 ) -> None:
     """Serve the studies, the dashboard and the API, with one local worker."""
+    check_packages()
     listener = listen(host, port)
     run_server(*connect(create=True), listener, with_worker=not no_worker, links={}, processes=processes)
 

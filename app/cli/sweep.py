@@ -44,7 +44,9 @@ def sweep(
         raise RefusedError(f"The study file lists no networks. Name one, as in `eyetoeye sweep {study} resnet18`.")
     given = {"network": network} if network else found.definition.networks[0].as_fields()
     given |= {field: value for field, _, value in (option.partition("=") for option in options or [])}
-    if not (plan := plan_from(given)).observer.is_trained:
+    plan = plan_from(given)
+    plan.check_installed()
+    if not plan.observer.is_trained:
         raise RefusedError("task: Only a network that is trained has a training set to vary")
     plans = [plan_from(given | {"condition": problem}) for problem in condition] if condition else [plan]
     sized = [each for plan in plans for each in swept(plan, [*map(int, counts)], len(found.categories))]

@@ -10,6 +10,7 @@ from app.design.course import Course
 from app.store.participants import Enrolled
 from app.studies.stimuli import stored_stimuli
 from app.studies.study import Study, study_by_id
+from ml.errors import BrokenPackageError, RefusedError
 
 MAX_KEPT_COURSES = 5000
 MAX_KEPT_ARMS = 64
@@ -37,7 +38,11 @@ class Courses:
         with self._lock:
             arm = self._arms.get(key)
         if arm is None:
-            arm = compile_arm(study.procedure, stored_stimuli(connection, study.id), cell)
+            try:
+                arm = compile_arm(study.procedure, stored_stimuli(connection, study.id), cell)
+            except RefusedError as error:
+                # The study compiled when it was saved, so its task's package has gone or changed.
+                raise BrokenPackageError(str(error)) from error
             with self._lock:
                 self._arms[key] = arm
         return arm

@@ -34,7 +34,7 @@ class Sender(Enrolled):
 
 # Built once: this path runs for every trial.
 _SENDERS = (
-    select_fields(Sender, participants, observers, block_starts)
+    select_fields(Sender, participants, observers, block_starts, seed=participants.c.seed)
     .select_from(participants.join(observers).outerjoin(block_starts))
     .where(participants.c.secret_hash.in_(sa.bindparam("hashes", expanding=True)))
     # Locked in one order, so that two processes cannot each wait for the other.

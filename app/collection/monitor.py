@@ -27,7 +27,7 @@ ACTIVE_WITHIN = timedelta(minutes=2)
 
 _REAL = (observers.c.source == "collected") & participants.c.impossible.is_(None)
 _PEOPLE = (
-    select_fields(Human, observers, participants)
+    select_fields(Human, observers, participants, seed=participants.c.seed)
     .outerjoin_from(observers, participants)
     .where(observers.c.kind == "human", IS_WHOLE)
 )
@@ -158,6 +158,6 @@ def _described(
         state = "active" if silence < ACTIVE_WITHIN else "idle" if silence < DROPPED_OUT_AFTER else "dropped out"
         # Blocks have the same lengths in everyone's course.
         course = course or Course(compile_arm(study.procedure, stored_stimuli(connection, study.id)), seed="")
-        done = row.answered / (row.answered + course.most_trials_left(row.progress))
+        done = course.share_done(row.progress)
         people.append(Person(row, quality, state, _block_name(study, row.progress), done, signs))
     return people

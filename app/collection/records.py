@@ -11,7 +11,7 @@ from app.store.tables.trials import observers
 
 NOT_ENROLLED = "This browser is not enrolled in the study."
 
-_PARTICIPANTS = select_fields(Participant, participants, observers).join(observers)
+_PARTICIPANTS = select_fields(Participant, participants, observers, seed=participants.c.seed).join(observers)
 _BY_SECRET = _PARTICIPANTS.where(participants.c.secret_hash == sa.bindparam("hash"))
 _LOCKED = _BY_SECRET.with_for_update(key_share=True, of=participants)
 

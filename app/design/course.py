@@ -91,7 +91,11 @@ class Course:
             if progress.answered_in_block == 0:
                 return
 
-    def most_trials_left(self, progress: Progress) -> int:
-        of_this_phase = self.blocks[progress.phase_index][progress.block - 1 :]
+    def share_done(self, progress: Progress) -> float:
+        """Give the share done of the most trials that are still possible, or of the blocks if those can end early."""
+        blocks = self.blocks[progress.phase_index]
+        if self.arm[progress.phase_index].phase.streak_to_end_block:
+            return (progress.block - 1) / len(blocks)
         of_later_phases = [block for phase in self.blocks[progress.phase_index + 1 :] for block in phase]
-        return sum(len(block) for block in of_this_phase + of_later_phases) - progress.answered_in_block
+        left = sum(len(block) for block in blocks[progress.block - 1 :] + of_later_phases) - progress.answered_in_block
+        return progress.answered / (progress.answered + left)

@@ -165,9 +165,9 @@ class Definition(PeopleSections, Heading):
         return self
 
 
-def from_fields(fields: Mapping[str, Any]) -> Definition:
+def from_fields(fields: Mapping[str, Any], context: str | None = None) -> Definition:
     try:
-        return Definition.model_validate(fields)
+        return Definition.model_validate(fields, context=context)
     except ValidationError as error:
         raise RefusedError("\n".join(field_problems(error))) from None
 

@@ -5,14 +5,14 @@ from dataclasses import field, fields
 from pathlib import PurePath
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, model_serializer, model_validator
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, ValidationInfo, model_serializer, model_validator
 from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
 from app.design.observers.catalogue import OBSERVERS
 from app.design.observers.observations import FORCED_CHOICE
 from app.design.observers.observer import ObserverKind
-from app.design.options import checked_options, options_model
+from app.design.options import STORED, also_reporting, checked_options, options_model
 from app.design.section import CONFIG, Name
 from app.errors import field_problems
 from ml.errors import RefusedError
@@ -54,16 +54,18 @@ class NetworkPlan(Recipe):
 
     @model_validator(mode="before")
     @classmethod
-    def gather_options(cls, given: object) -> object:
-        """Check the observer's own options. An unknown observer's are kept, so that its stored runs still open."""
+    def gather_options(cls, given: object, info: ValidationInfo) -> object:
+        """Check the observer's own options, and put them in one field."""
         if not isinstance(given, dict):
             return given
         own = {name: value for name, value in given.items() if name in cls._keys()}
         options = {name: value for name, value in given.items() if name not in own}
-        if observer := OBSERVERS.get(str(given.get("task", cls.task))):
+        observer = OBSERVERS.get(str(given.get("task", cls.task)))
+        if observer and info.context != STORED:
             if taken := [each.name for each in observer.options if each.name in (*cls._keys(), *_INTERNAL)]:
                 raise ValueError(f"{observer.name} has an option called {taken[0]!r}, and that name is taken")
-            options = checked_options(observer.options, options)
+            with also_reporting(lambda: _PLAN.validate_python(own)):
+                options = checked_options(observer.options, options)
         return own | {"options": {name: value for name, value in options.items() if value is not None}}
 
     # With a return type, the API's description of a plan would be that type in place of the fields.
@@ -122,8 +124,8 @@ class NetworkPlan(Recipe):
 _PLAN = TypeAdapter(NetworkPlan)
 
 
-def plan_from(values: Mapping[str, object]) -> NetworkPlan:
+def plan_from(values: Mapping[str, object], context: str | None = None) -> NetworkPlan:
     try:
-        return _PLAN.validate_python(dict(values))
+        return _PLAN.validate_python(dict(values), context=context)
     except ValidationError as error:
         raise RefusedError("\n".join(field_problems(error))) from None

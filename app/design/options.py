@@ -1,11 +1,21 @@
 """Settings that a registry's entry owns, such as a stimulus set's. A study file has them beside the others."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, ClassVar, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    model_validator,
+)
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
@@ -14,6 +24,9 @@ from ml.registry import Option
 
 # Marks an option in a JSON schema, and names the first entry that has it.
 OWNER = "x-owner"
+# The context in which a stored study or run is read. Its options are not checked again: their package may have changed
+# or gone, and it must still open.
+STORED = "stored"
 
 
 class SectionWithOptions(Section):
@@ -36,28 +49,24 @@ class SectionWithChoice(SectionWithOptions):
 
     @model_validator(mode="before")
     @classmethod
-    def has_only_its_options(cls, fields: object) -> object:
-        """Check the chosen entry's options, and give None to every other option that there is.
-
-        The options of an unknown entry are kept as they are. Its package may have been uninstalled, and its studies
-        must still open.
-        """
+    def has_only_its_options(cls, fields: object, info: ValidationInfo) -> object:
+        """Check the chosen entry's options, and give None to every other option that there is."""
         if not isinstance(fields, dict):
             return fields
         own = {name: value for name, value in fields.items() if name in cls.model_fields}
         given = {name: value for name, value in fields.items() if name not in own and value is not None}
         entries, chosen = cls.options_by_entry(), str(own.get(cls.chosen_by, cls.model_fields[cls.chosen_by].default))
-        if chosen not in entries:
-            return own | given
+        every = (option.name for options in entries.values() for option in options)
+        unset = {name: None for name in every if name not in cls.model_fields}
+        if chosen not in entries or info.context == STORED:
+            return own | unset | given
         offered = [option.name for option in entries[chosen]]
         if taken := [name for name in offered if name in cls.model_fields]:
             raise ValueError(f"{chosen} has an option called {taken[0]!r}, and that name is taken")
-        unset = {
-            each.name: None for options in entries.values() for each in options if each.name not in cls.model_fields
-        }
         if misplaced := [name for name in given if name in unset and name not in offered]:
             raise ValueError(f'{misplaced[0]} does not apply to {cls.chosen_by} = "{chosen}"')
-        return own | unset | checked_options(entries[chosen], given)
+        with also_reporting(lambda: cls.model_validate(own)):
+            return own | unset | checked_options(entries[chosen], given)
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
@@ -70,6 +79,20 @@ class SectionWithChoice(SectionWithOptions):
                     name, about | {"description": f"For {entry}: {about['description']}", OWNER: entry}
                 )
         return schema
+
+
+@contextmanager
+def also_reporting(check_the_rest: Callable[[], object]) -> Iterator[None]:
+    """Keep a mistake in the options from hiding those in the other fields, which pydantic would then not check."""
+    try:
+        yield
+    except ValidationError as error:
+        try:
+            check_the_rest()
+        except ValidationError as others:
+            problems: list[Any] = others.errors() + error.errors()
+            raise ValidationError.from_exception_data(error.title, problems) from None
+        raise
 
 
 def checked_options(offered: tuple[Option, ...], given: Mapping[str, object]) -> dict[str, Any]:

@@ -27,10 +27,13 @@ class Procedure:
 
     @property
     def task(self) -> Task:
+        self.check_task()
+        return TASKS[self.protocol.task].open(**self.protocol.options)
+
+    def check_task(self) -> None:
         if self.protocol.task not in TASKS:
             known = ", ".join(TASKS)
             raise RefusedError(f"protocol.task: There is no task called {self.protocol.task!r}. Choose from {known}")
-        return TASKS[self.protocol.task].open(**self.protocol.options)
 
     @property
     def has_test(self) -> bool:

@@ -23,12 +23,10 @@ from app.runs.queue import queue_runs, study_runs
 from app.runs.rows import Evaluation, Run
 from app.settings import Settings
 from app.store.connection import Database
-from app.store.tables.runs import ACTIVE
+from app.store.tables.runs import DONE_OR_UNDER_WAY
 from app.studies.changes import save_study
 from app.studies.study import Study, latest_studies
 from ml.errors import RefusedError
-
-DONE_OR_UNDER_WAY = (*ACTIVE, "done")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from app.errors import ConflictError, NotFoundError, field_problems
 from app.runs.queue import MAX_ACTIVE_RUNS, find_run, run_name
 from app.runs.rows import Evaluation, Run
 from app.store.connection import Database
-from app.store.tables.runs import ACTIVE, evaluations, runs
+from app.store.tables.runs import ACTIVE, DONE_OR_UNDER_WAY, evaluations, runs
 from app.studies.changes import log_change
 from app.studies.stimuli import generated_set, open_stimuli
 from app.studies.study import Study
@@ -85,7 +85,7 @@ def queue_evaluation(database: Database, study: Study, run: Run, plan: Evaluatio
     with database.write() as connection:
         # Locked, so that the run cannot end between this look and the insert, and leave the evaluation waiting.
         status = connection.scalar(sa.select(runs.c.status).where(runs.c.id == run.id).with_for_update())
-        if status not in (*ACTIVE, "done"):
+        if status not in DONE_OR_UNDER_WAY:
             raise UnfinishedRunError(f"Run {run.id} did not finish, so it has no weights to evaluate.")
         same = [each for each in run_evaluations(connection, run.id) if evaluation_plan(each.plan) == plan]
         if any(each.status != "failed" for each in same):

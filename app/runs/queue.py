@@ -8,6 +8,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from app.design.network_plan import NetworkPlan, plan_from
+from app.design.options import STORED
 from app.errors import ConflictError, NotFoundError
 from app.runs.rows import Run
 from app.runs.weight_files import stored_weights
@@ -15,7 +16,7 @@ from app.settings import Settings
 from app.store.connection import Database
 from app.store.observers import remove_observers, start_removing
 from app.store.schema import now
-from app.store.tables.runs import ACTIVE, evaluations, runs
+from app.store.tables.runs import ACTIVE, DONE_OR_UNDER_WAY, evaluations, runs
 from app.store.tables.trials import observers
 from app.studies.changes import lock_study, log_change
 from app.studies.study import Study
@@ -45,9 +46,12 @@ def queue_runs(
         active = connection.execute(sa.select(sa.func.count()).where(runs.c.status.in_(ACTIVE))).scalar_one()
         if active + plan.seeds * len(conditions) > MAX_ACTIVE_RUNS:
             raise ConflictError(f"At most {MAX_ACTIVE_RUNS:,} runs can wait at once.")
-        earlier = [run for run in study_runs(connection, study.id) if run.status in (*ACTIVE, "done")]
+        earlier = [run for run in study_runs(connection, study.id) if run.status in DONE_OR_UNDER_WAY]
         label = _label(connection, study, plan, earlier)
         alike = [run for run in earlier if run.label == label]
+        if plan.sweep:
+            # One of its sizes may have been queued by hand, under the same label.
+            connection.execute(runs.update().where(runs.c.id.in_([run.id for run in alike])).values(sweep=plan.sweep))
         if plan.observer.follows_people:
             alike = [run for run in alike if run.status in ACTIVE]
         taken = {(run.seed, run.plan.get("condition")) for run in alike}
@@ -105,7 +109,7 @@ def requeue_active(database: Database) -> None:
             active = table.c.status.in_(ACTIVE)
             connection.execute(table.update().where(active).values(status="queued", worker_id=None))
             waiting = sa.select(table.c.key, runs.c.plan).select_from(source).where(active).order_by(table.c.id)
-            plans |= {row.key: plan_from(row.plan) for row in connection.execute(waiting)}
+            plans |= {row.key: plan_from(row.plan, STORED) for row in connection.execute(waiting)}
         for key, plan in plans.items():
             enqueue(client, connection, key, this_host=plan.needs_this_host)
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from app.design.network_plan import NetworkPlan, plan_from
 from app.design.observers.lab import Record
+from app.design.options import STORED
 
 type Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -50,7 +51,7 @@ class Run(_Work):
     @property
     def network_plan(self) -> NetworkPlan:
         """The checked plan, with the defaults of any fields that were added since it was stored."""
-        return plan_from(self.plan)
+        return plan_from(self.plan, STORED)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from app.processes.helpers import isolated
 from app.store.connection import Database
 from app.store.observers import remove_observers, start_removing
 from app.store.schema import now
-from app.store.tables.runs import runs
+from app.store.tables.runs import DONE_OR_UNDER_WAY, runs
 from app.store.tables.studies import stimuli, studies, study_changes
 from app.store.tables.trials import observers
 from app.studies.exclusions import refresh_exclusions
@@ -165,7 +165,7 @@ def _outdates_runs(connection: sa.Connection, old: Study, new: Definition, shown
         and old.definition.protocol.training == new.protocol.training
         and stored_stimuli(connection, old.id) == shown
     )
-    useful = sa.exists().where(runs.c.study_id == old.id, runs.c.status.in_(("queued", "running", "done")))
+    useful = sa.exists().where(runs.c.study_id == old.id, runs.c.status.in_(DONE_OR_UNDER_WAY))
     return not unchanged and bool(connection.scalar(sa.select(useful)))
 
 

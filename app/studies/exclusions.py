@@ -70,7 +70,9 @@ def _outdated(
     connection: sa.Connection, study: Study, whom: sa.ColumnElement[bool], *, lock: bool
 ) -> dict[int, str | None]:
     """Find the participants whose stored exclusion is wrong, and give the right one for each."""
-    query = select_fields(Human, participants, observers).join(observers).where(whom, IS_WHOLE)
+    query = (
+        select_fields(Human, participants, observers, seed=participants.c.seed).join(observers).where(whom, IS_WHOLE)
+    )
     if lock:
         # So that someone who ends at this moment waits for the new rules.
         query = query.order_by(participants.c.id).with_for_update(key_share=True)

@@ -94,6 +94,7 @@ def resolve(definition: Definition, all_categories: tuple[str, ...], all_conditi
     """Spell out the categories and conditions, and check all that depends on them."""
     for number, plan in enumerate(definition.networks, 1):
         plan.check_installed(f"networks[{number}].task")
+    definition.procedure.check_task()
     categories = definition.stimuli.categories or all_categories
     conditions = definition.stimuli.conditions or all_conditions
     is_shown = definition.stimuli.set != NO_IMAGES

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from app.design.definition import NO_IMAGES, Definition
+from app.design.options import STORED
 from app.design.procedure import Procedure
 from app.errors import NotFoundError
 from app.store.tables.studies import studies
@@ -80,7 +81,7 @@ _BY_VERSION = _SELECT.where(
 
 @lru_cache(maxsize=256)
 def _parse(definition: str) -> Definition:
-    return Definition.model_validate_json(definition)
+    return Definition.model_validate_json(definition, context=STORED)
 
 
 def _study(row: sa.Row[Any]) -> Study:

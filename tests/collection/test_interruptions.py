@@ -129,7 +129,7 @@ def test_a_gap_is_logged_and_the_missing_trials_are_asked_for_again(page, databa
     # As if the database had been restored from an earlier backup.
     with database.write() as connection:
         connection.execute(trials.delete().where(trials.c.position > 1))
-        connection.execute(participants.update().values(answered=1, correct=1))
+        connection.execute(participants.update().values(answered=1, answered_in_block=1, correct=1))
     player.play(trials=1)
     page.get_by_role("button", name="Try again").click()
     player.play(trials=7)

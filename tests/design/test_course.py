@@ -100,3 +100,12 @@ def test_settings_that_would_fail_participants_are_refused(change, message):
     with pytest.raises(RefusedError) as refusal:
         quick_definition(**change)
     assert message in str(refusal.value)
+
+
+def test_the_share_done_is_of_the_trials_still_possible_or_of_the_problems():
+    protocol = Protocol(training={"block_trials": 4, "max_blocks": 3}, test={"block_trials": 4})
+    course = Course(arm_of(protocol, stimuli(2, 6, 5)), 1)
+    assert course.share_done(Progress(answered=5, block=2, answered_in_block=1)) == 5 / 22
+    assert course.share_done(Progress(answered=5, phase_index=1, answered_in_block=1, passed_after=1)) == 5 / 14
+    problems = [each._replace(condition=name) for name in "abc" for each in stimuli(2, 0, 5)]
+    assert Course(arm_of(Protocol(streak={}), problems), 1).share_done(Progress(answered=14, block=3)) == 2 / 3

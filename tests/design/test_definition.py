@@ -47,6 +47,7 @@ REFERENCE = Path(__file__).parents[2] / "docs" / "study-file.md"
         (HEAD + "[[networks]]\n[[networks]]\nbatch_size = 0", "networks[2]: batch_size"),
         (HEAD + "[[networks]]\nfactory = 'os:abort'", "networks[1].factory: "),
         (HEAD + "[analysis]\nbasline = 'base'", "analysis.basline: There is no such setting"),
+        (HEAD.replace("polygons", "none").replace("size_px = 32", "") + "[protocol]\ntask = 'z'", "no task called 'z'"),
         (HEAD + "[protocol]\ntask = 'draw'", "protocol.task: There is no task called 'draw'"),
         (HEAD + "[analysis]\nbaseline = 'Base'", "analysis.baseline: 'Base' is not one of base"),
         (HEAD + "[[analysis.contrasts]]\nname='c'\nconditions=['base']\nagainst=['base']", "analysis.contrasts[1]: "),
@@ -56,6 +57,14 @@ REFERENCE = Path(__file__).parents[2] / "docs" / "study-file.md"
 def test_a_bad_study_file_is_refused_by_the_name_of_its_field(document, message):
     with pytest.raises(RefusedError, match=re.escape(message)):
         prepare(from_toml(document if isinstance(document, bytes) else document.encode()), None)
+
+
+def test_an_unknown_key_hides_no_other_mistake():
+    document = HEAD + "[protocol]\nexposure = 3\nfixation_ms = -1\n[[networks]]\nsede = 1\nbatch_size = 0"
+    with pytest.raises(RefusedError) as refusal:
+        from_toml(document.encode())
+    fields = [line.partition(":")[0] for line in str(refusal.value).splitlines()]
+    assert fields == ["protocol.fixation_ms", "protocol.exposure", "networks[1]", "networks[1].sede"]
 
 
 def test_a_file_saved_on_windows_reads_the_same():

@@ -14,6 +14,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from app.collection.simulation import Visitor
+from app.store.tables.studies import studies
+from tests.collection.play import play_over_http
 from tests.support import Processes
 
 STUDY = """
@@ -108,3 +111,31 @@ def test_its_studies_and_their_trials_outlast_the_package(cli, dashboard, settin
     for tab in ("", "/participants", "/stimuli", "/runs", "/results", "/data/csv", "/data/archive"):
         assert dashboard.get(f"/studies/stripes{tab}").status_code == 200, tab
     assert "no stimulus set called 'gratings'" in dashboard.get("/studies/stripes/edit").text
+
+
+def test_a_stored_option_that_its_package_no_longer_takes_stands_in_nobodys_way(client, dashboard, database, study):
+    stored = json.loads(study.definition.model_dump_json())
+    stored["stimuli"] |= {"distance": "withdrawn", "renamed": 1}
+    stored["networks"] = [{"renamed": 1}]
+    with database.write() as connection:
+        connection.execute(studies.update().values(definition=json.dumps(stored)))
+    play_over_http(client, database, study)
+    for path in ("/", study.path, f"{study.path}/results", f"{study.path}/data/archive"):
+        assert dashboard.get(path).status_code == 200, path
+
+
+def test_trials_are_asked_for_again_while_their_tasks_package_is_missing(client, database, study):
+    visitor = Visitor(client, database, study)
+    visitor.enrol()
+    stored = json.loads(study.definition.model_dump_json())
+    stored["protocol"]["task"] = "uninstalled"
+    with database.write() as connection:
+        connection.execute(studies.update().values(definition=json.dumps(stored)))
+    # A browser drops the trials that get a 422.
+    assert visitor.request("/p/trials", {"tab": visitor.tab, "trials": [visitor.trial(1, 0)]}).status_code == 503
+
+
+def test_a_broken_package_stops_the_server_at_its_start(cli, processes, tmp_path):
+    (tmp_path / "gratings.py").write_text("import not_installed")
+    processes.env["PYTHONPATH"] = f"{tmp_path}{os.pathsep}{processes.env['PYTHONPATH']}"
+    assert "gratings:GRATINGS in eyetoeye.stimulus_sets cannot be loaded" in cli("serve", "--port", 0).stderr

@@ -108,7 +108,7 @@ def test_a_network_refuses_choices_that_it_has_no_output_for(uninstall, settings
 
 
 def test_checking_a_study_file_and_drawing_the_form_need_no_torch():
-    code = "import sys, app.web.runs, app.design.definition as d; d.builtin('svrt'); sys.exit('torch' in sys.modules)"
+    code = "import sys, app.web.runs, app.design.built_in_studies as d; d.builtin('svrt'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -133,7 +133,9 @@ def test_the_runs_of_one_seed_are_one_observer_in_a_new_export_and_in_an_old_one
     assert {observer for observer, _ in shown} == {"net", "net seed 0", "net seed 1"}
 
     renamed = table.with_columns(observer=pl.format("run {}", pl.col("observer").rank("dense")))
-    for each in (table, renamed, table.drop(COLUMNS)):
+    stacked = pl.concat([table.filter(seed="0").drop(COLUMNS), table.filter(seed="1")], how="diagonal")
+    with_own_column = table.drop(COLUMNS).with_columns(problem=pl.lit("mine"))
+    for each in (table, renamed, table.drop(COLUMNS), stacked, with_own_column):
         each.write_csv(tmp_path / "trials.csv")
         found = json.loads(cli("analyse", "trials.csv", "--json").stdout)
         assert {(e["observer"], e["condition"]): e["value"] for e in found if e["metric"] == "accuracy"} == shown

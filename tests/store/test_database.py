@@ -14,8 +14,12 @@ from app.settings import Settings
 from app.store import migrate
 from app.store.backup import write_backup
 from app.store.migrate import alembic_config
+from app.store.participants import Participant
+from app.store.rows import select_fields
 from app.store.sqlite import copy_sqlite
+from app.store.tables.participants import participants
 from app.store.tables.studies import images
+from app.store.tables.trials import observers
 from app.studies.changes import save_study
 from app.studies.study import latest_studies
 from ml.errors import RefusedError
@@ -128,3 +132,8 @@ def test_erased_rows_leave_the_folder_once_an_earlier_read_has_ended(tmp_path):
             database.erase_log()
             assert files_with_it()
         wait_for(lambda: not files_with_it())
+
+
+def test_a_field_that_two_joined_tables_have_must_be_chosen():
+    with pytest.raises(TypeError, match=r"Participant\.seed could be any of observers\.seed, participants\.seed"):
+        select_fields(Participant, observers, participants)

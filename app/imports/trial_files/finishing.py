@@ -1,11 +1,12 @@
 """The last step for each kind of file: checking its labels, and giving it the columns of the trials table."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import polars as pl
 
 from app.analysis.trials import HUMANS, NO_CONDITION, SCHEMA
-from app.design.observers.observations import FORCED_CHOICE
+from app.design.observers.observations import FORCED_CHOICE, ResponseRule
 from app.files.labels import distinct, flag, recoded, refuse_where, whole_number
 from app.files.table import FILE, LINE, SPACE
 from app.imports.trial_files.candidates import ORIGIN, PHASES
@@ -17,7 +18,7 @@ from app.imports.trial_files.tally import Tally
 EXPORT_OPTIONAL = (*SCHEMA, "response_rule", "rt_ms", *ORIGIN)
 
 _SOURCES = ("collected", "trained", "simulated", "preview", "imported")
-_RULES = ("forced choice", "threshold")
+_RULES = get_args(ResponseRule.__value__)
 
 
 def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl.DataFrame:
@@ -27,7 +28,6 @@ def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl
     # Only those columns, since each is copied.
     untidy = pl.col([name for name, is_untidy in needs_tidying.items() if is_untidy])
     table = table.with_columns(untidy.replace(SPACE, None).str.replace(r"^'([=+@\t\r-])", "$1"))
-    is_old = "problem" not in table.columns
     table = _with_all_columns(table, {"condition": NO_CONDITION})
     table = table.with_columns(
         pl.col("source", "test_set").str.to_lowercase(),
@@ -37,7 +37,7 @@ def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl
         expected=pl.coalesce("expected", "category"),
         rt="rt_ms",
     )
-    table = _with_columns_from_names(table) if is_old else table
+    table = _with_columns_from_names(table)
     refuse_where(table, ~pl.col("source").is_in(_SOURCES), names, f"`source` is not one of {', '.join(_SOURCES)}")
     refuse_where(
         table, ~pl.col("test_set").is_in(["shared", "extended"]), names, "`test_set` is not shared or extended"
@@ -49,15 +49,17 @@ def finish_export(table: pl.DataFrame, names: Sequence[str], tally: Tally) -> pl
 
 
 def _with_columns_from_names(table: pl.DataFrame) -> pl.DataFrame:
-    """Find the columns that version 0.1.0 did not export, in names such as "LeNet seed 0, svrt-1"."""
-    is_run, name, suffix = pl.col("source") == "trained", pl.col("observer"), ", " + pl.col("condition")
+    """Find the columns that version 0.1.0 did not export, in names such as "LABEL seed 0, PROBLEM"."""
+    # Row by row, since someone may have stacked an old export on a new one.
+    is_old = (pl.col("source") == "trained") & pl.col("seed").is_null() & pl.col("response_rule").is_null()
+    name, suffix = pl.col("observer"), ", " + pl.col("condition")
     is_forced = pl.col("group").str.ends_with(FORCED_CHOICE)
     has_forced_twin = (pl.col("group") + FORCED_CHOICE).is_in(distinct(table, "group"))
     rule = pl.when(is_forced).then(pl.lit("forced choice")).when(has_forced_twin).then(pl.lit("threshold"))
     return table.with_columns(
-        seed=pl.when(is_run).then(name.str.strip_suffix(suffix).str.extract(r" seed (\d+)$")),
-        problem=pl.when(is_run & name.str.ends_with(suffix)).then("condition"),
-        response_rule=pl.when(is_run).then(rule),
+        seed=pl.when(is_old).then(name.str.strip_suffix(suffix).str.extract(r" seed (\d+)$")).otherwise("seed"),
+        problem=pl.when(is_old).then(pl.when(name.str.ends_with(suffix)).then("condition")).otherwise("problem"),
+        response_rule=pl.when(is_old).then(rule).otherwise("response_rule"),
     )
 
 

@@ -11,6 +11,7 @@ from app.analysis.kappa import MIN_SHARED_IMAGES
 from app.analysis.trials import OUTCOME_EXCLUSIONS, PARTLY_STORED
 from app.design.definition import OWN_IMAGES
 from app.design.network_plan import plan_from
+from app.design.options import STORED
 from app.phrases import counted, listed, span
 from app.store.tables.participants import departures
 from app.store.tables.trials import observers, trials
@@ -160,7 +161,7 @@ def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[A
 
 def _network(runs: list[Run], offers_none_of_these: bool) -> Iterator[str]:
     """Describe the runs that share a label."""
-    label, plan, records = runs[0]["label"], plan_from(runs[0]["plan"]), [run["record"] for run in runs]
+    label, plan, records = runs[0]["label"], plan_from(runs[0]["plan"], STORED), [run["record"] for run in runs]
     if plan.weights == "scratch" or "weights" in records[0]:
         start = "random weights" if plan.weights == "scratch" else f"the weights of {records[0]['weights']['source']}"
         subject = "started" if label == plan.network else f"was {plan.network}, started"

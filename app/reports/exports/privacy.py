@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.design.definition import OWN_IMAGES, Definition, from_fields
+from app.design.options import STORED
 from app.design.people import Exits
 from app.design.secrets import codes_of, secrets_of
 from app.reports.chart_text import with_texts
@@ -27,7 +28,7 @@ def public_definition(connection: sa.Connection, study: Study) -> Definition:
     fields["networks"] = without_paths(fields["networks"])
     if definition.stimuli.set == OWN_IMAGES:
         fields["stimuli"] |= {"images": "stimuli", "test_share": None}
-    return from_fields(fields)
+    return from_fields(fields, STORED)
 
 
 def study_without_codes(database: Database, study: Study) -> Study:
@@ -36,7 +37,7 @@ def study_without_codes(database: Database, study: Study) -> Study:
         fields = _fields_without(codes_of(study.definition) | former_secrets(connection, study), study.definition)
     # A recruiter other than a plain link would be refused without its exits, so they are emptied afterwards.
     recruitment = study.definition.recruitment.model_copy(update={"exits": Exits()})
-    return replace(study, definition=from_fields(fields).model_copy(update={"recruitment": recruitment}))
+    return replace(study, definition=from_fields(fields, STORED).model_copy(update={"recruitment": recruitment}))
 
 
 def without(secrets: set[str], text: str) -> str:

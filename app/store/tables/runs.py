@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from app.store.schema import Moment, metadata, now, owned_by
 
 ACTIVE = ("queued", "running")
+DONE_OR_UNDER_WAY = (*ACTIVE, "done")
 
 runs = sa.Table(
     "runs",

@@ -21,7 +21,7 @@ from app.runs.describe import progress_line
 from app.runs.queue import run_name, study_runs
 from app.runs.rows import Evaluation, Run
 from app.store.connection import Database
-from app.store.tables.runs import ACTIVE
+from app.store.tables.runs import DONE_OR_UNDER_WAY
 from app.studies.study import Study
 from app.web.dependencies import CurrentStudy, Db, Login, PostedForm, RowId
 from app.web.pages import redirect, render
@@ -63,7 +63,7 @@ def _shown(
     database: Db, study: CurrentStudy, run: int | None = None, extended: bool = False, category: str = ""
 ) -> Shown:
     with database.read() as connection:
-        runs = [each for each in study_runs(connection, study.id) if each.status in (*ACTIVE, "done")]
+        runs = [each for each in study_runs(connection, study.id) if each.status in DONE_OR_UNDER_WAY]
         runs = [each for each in runs if each.network_plan.observer.is_trained]
         chosen = next((each for each in runs if run in (None, each.id)), None)
         if run is not None and chosen is None:
