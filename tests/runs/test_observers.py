@@ -108,7 +108,8 @@ def test_a_network_refuses_choices_that_it_has_no_output_for(uninstall, settings
 
 
 def test_checking_a_study_file_and_drawing_the_form_need_no_torch():
-    code = "import sys, app.web.runs, app.design.built_in_studies as d; d.builtin('svrt'); sys.exit('torch' in sys.modules)"
+    code = "import sys, app.web.runs, app.design.built_in_studies as d; d.builtin('svrt'); "
+    code += "sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
