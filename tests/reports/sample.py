@@ -46,7 +46,7 @@ def add_network(database, study, label, seed=0, accuracy=NETWORK, status="done")
         run = {"label": label, "seed": seed, "plan": {}, "status": status, "key": f"{study.id} {label} {seed}"}
         connection.execute(runs.insert().values(study_id=study.id, checks=checks, **run))
     if status == "done":
-        network = {"group": label, "kind": "network", "source": "trained"}
+        network = {"group": label, "kind": "network", "source": "trained", "seed": seed}
         add_observer(database, study, f"{label} seed {seed}", accuracy, extended=2, **network)
 
 

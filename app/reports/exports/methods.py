@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -13,6 +14,7 @@ from app.design.definition import OWN_IMAGES
 from app.design.network_plan import plan_from
 from app.design.options import STORED
 from app.phrases import counted, listed, span
+from app.store.rows import read_rows, select_fields
 from app.store.tables.participants import departures
 from app.store.tables.trials import observers, trials
 from app.studies.stimuli import stored_stimuli
@@ -34,10 +36,18 @@ _PLATFORMS = {"link": "an anonymous link", "prolific": "Prolific", "sona": "SONA
 Run = dict[str, Any]
 
 
+@dataclass
+class _Observer:
+    group: str
+    kind: str
+    source: str
+    exclusion: str | None
+
+
 def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dict[str, str]:
-    """A paragraph for each heading that has anything to say."""
-    stored = connection.execute(observers.select().where(observers.c.study_id == study.id))
-    everyone = [each for each in stored if each.exclusion not in PARTLY_STORED]
+    """Write a paragraph for each heading that has anything to say."""
+    stored = connection.execute(select_fields(_Observer, observers).where(observers.c.study_id == study.id))
+    everyone = [each for each in read_rows(_Observer, stored) if each.exclusion not in PARTLY_STORED]
     collected = [each for each in everyone if each.source == "collected"]
     done = [run for run in runs if run["status"] == "done" and run["record"]]
     recipes = defaultdict(list)
@@ -53,8 +63,8 @@ def methods(connection: sa.Connection, study: Study, runs: Sequence[Run]) -> dic
     return {heading: text for heading, sentences in paragraphs.items() if (text := " ".join(sentences))}
 
 
-def _participants(study: Study, everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
-    def of(source: str) -> list[sa.Row[Any]]:
+def _participants(study: Study, everyone: Sequence[_Observer]) -> Iterator[str]:
+    def of(source: str) -> list[_Observer]:
         return [each for each in everyone if each.source == source and each.kind == "human"]
 
     if people := of("collected"):
@@ -149,7 +159,7 @@ def _measured_exposures(connection: sa.Connection, study: Study) -> Iterator[str
         )
 
 
-def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[sa.Row[Any]]) -> Iterator[str]:
+def _networks(study: Study, groups: list[list[Run]], everyone: Sequence[_Observer]) -> Iterator[str]:
     offers_none_of_these = study.procedure.test_choices != study.categories
     for runs in groups:
         yield from _network(runs, offers_none_of_these)
