@@ -123,3 +123,11 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def write_entry_points(site, text):
+    """Make the folder `site` hold an installed package with these entry points, in place of any earlier ones."""
+    metadata = site / "plug_in-1.dist-info"
+    metadata.mkdir(parents=True, exist_ok=True)
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: plug-in\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text(text)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from app.design.items import Item, Stimulus
-from app.design.observers.lab import CHUNK_IMAGES, Classifier, Lab, OnDone, Questions
+from app.design.observers.lab import CHUNK_IMAGES, Classifier, Lab, OnDone, Questions, counting_from
 from app.design.observers.observations import Person, Trial
 from app.runs.forecast import Forecast
 from app.runs.job import Job
@@ -99,12 +99,8 @@ class WorkerLab(Lab):
     def features(self) -> dict[str, NDArray[np.float32]]:
         backbone = FrozenFeatures(self.plan.recipe, len(self.pixels(self.stimuli[0])), self.plan.seed)
         on_done, features, done_before = self.progress(len(self.stimuli)), dict[str, NDArray[np.float32]](), 0
-
-        def on_done_in_chunk(done: int) -> None:
-            on_done(done_before + done)
-
         for chunk in batched(self.stimuli, CHUNK_IMAGES, strict=False):
-            rows = backbone.of([self.pixels(stimulus) for stimulus in chunk], on_done_in_chunk)
+            rows = backbone.of([self.pixels(stimulus) for stimulus in chunk], counting_from(done_before, on_done))
             features.update(zip((stimulus.hash for stimulus in chunk), rows, strict=True))
             done_before += len(chunk)
         self.record |= backbone.record()

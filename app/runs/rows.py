@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal, TypedDict
 
 from app.design.network_plan import NetworkPlan, plan_from
@@ -48,7 +49,7 @@ class Run(_Work):
     record: Record
     created_at: datetime
 
-    @property
+    @cached_property
     def network_plan(self) -> NetworkPlan:
         """The checked plan, with the defaults of any fields that were added since it was stored."""
         return plan_from(self.plan, STORED)

@@ -10,6 +10,7 @@ from app.analysis.intervals import proportion
 from app.analysis.measure import POINTS, SHARE, Measure, Metric
 from app.analysis.measures import MEASURES
 from ml.registry import Option
+from tests.support import write_entry_points
 
 
 def favourite_share(data):
@@ -33,10 +34,7 @@ FORGETFUL = Measure("forgetful", [SHARE_METRIC], favourite_share)
 @contextmanager
 def installed(folder, name):
     """Put a distribution on the path whose entry point is the measure of this name above."""
-    metadata = folder / "plug_in-1.dist-info"
-    metadata.mkdir()
-    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: plug-in\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text(f"[eyetoeye.measures]\nmine = tests.analysis.plug_in:{name}\n")
+    write_entry_points(folder, f"[eyetoeye.measures]\nmine = tests.analysis.plug_in:{name}")
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
         # A registry reads entry points once in a process.

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from app.design.definition import to_toml
 from tests.collection.play import Player, stored_trials
-from tests.support import quick_definition, wait_for
+from tests.support import quick_definition, wait_for, write_entry_points
 
 WATCH_STAGE = """() => {
   const stage = document.getElementById("stage");
@@ -21,11 +21,8 @@ WATCH_STAGE = """() => {
 
 @pytest.fixture
 def processes(processes, tmp_path):
-    metadata = tmp_path / "site" / "yes_no-1.dist-info"
-    metadata.mkdir(parents=True)
-    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: yes-no\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text("[eyetoeye.tasks]\nmine = tests.collection.yes_no_task:YES_NO\n")
-    processes.env["PYTHONPATH"] += f"{os.pathsep}{metadata.parent}"
+    write_entry_points(tmp_path / "site", "[eyetoeye.tasks]\nmine = tests.collection.yes_no_task:YES_NO")
+    processes.env["PYTHONPATH"] += f"{os.pathsep}{tmp_path / 'site'}"
     return processes
 
 

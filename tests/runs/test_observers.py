@@ -16,6 +16,7 @@ from app.store.tables.trials import observers
 from ml.errors import RefusedError
 from tests.collection.play import all_rows, play_over_http
 from tests.runs.helpers import queue, trials_of, worked
+from tests.support import write_entry_points
 
 ENTRY_POINTS = """
 [eyetoeye.observers]
@@ -35,15 +36,12 @@ def read_entry_points_again():
 @pytest.fixture
 def uninstall(tmp_path, monkeypatch):
     """Install the package, and give a function that removes it."""
-    metadata = tmp_path / "site" / "plug_in-1.dist-info"
-    metadata.mkdir(parents=True)
-    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: plug-in\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text(ENTRY_POINTS)
-    monkeypatch.syspath_prepend(metadata.parent)
+    write_entry_points(tmp_path / "site", ENTRY_POINTS)
+    monkeypatch.syspath_prepend(tmp_path / "site")
     read_entry_points_again()
 
     def remove():
-        (metadata / "entry_points.txt").write_text("")
+        write_entry_points(tmp_path / "site", "")
         read_entry_points_again()
 
     yield remove

@@ -27,6 +27,11 @@ type OnDone = Callable[[int], None]
 type Classifier = Callable[[Sequence[Pixels], OnDone], NDArray[np.float32]]
 
 
+def counting_from(done_before: int, on_done: OnDone) -> OnDone:
+    """Turn a network's count within one chunk of images into progress through all of them."""
+    return lambda done: on_done(done_before + done)
+
+
 class Questions(NamedTuple):
     """Items with their images, which are made only when they are reached."""
 

@@ -7,7 +7,7 @@ from math import ceil
 
 import numpy as np
 
-from app.design.observers.lab import CHUNK_IMAGES, Lab, Questions, Record
+from app.design.observers.lab import CHUNK_IMAGES, Lab, Questions, Record, counting_from
 from app.design.observers.observations import (
     Observation,
     Trial,
@@ -110,15 +110,11 @@ class _Network:
     def answer(self, *lists: Questions) -> Iterator[list[Trial]]:
         """Yield the trials of each list of questions, under one progress bar."""
         on_done, done_before = self.lab.progress(sum(questions.total for questions in lists)), 0
-
-        def on_done_in_chunk(done: int) -> None:
-            on_done(done_before + done)
-
         for questions in lists:
             trials = []
             for chunk in batched(questions.each, CHUNK_IMAGES, strict=False):
                 items, images = zip(*chunk, strict=True)
-                best, confidences = choose(self.classify(images, on_done_in_chunk), self.columns)
+                best, confidences = choose(self.classify(images, counting_from(done_before, on_done)), self.columns)
                 for item, place, confidence in zip(items, best, confidences, strict=True):
                     trials.append(Trial(item, self.categories[place], confidence=float(confidence)))
                 done_before += len(chunk)
